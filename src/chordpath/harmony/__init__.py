@@ -1,0 +1,1 @@
+"""The analyser: frames, scorers, decoding, training and evaluation."""

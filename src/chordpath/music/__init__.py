@@ -1,0 +1,1 @@
+"""Pieces, labels and pitch arithmetic. No input or output."""

@@ -1,0 +1,45 @@
+"""Pitch arithmetic. A *spelling* is a place on the line of fifths: F is -1, C is 0, G is 1, F# is 6.
+
+Adding two spellings transposes one by the other, so an interval is a spelling too: 4 is a major third.
+"""
+
+from typing import TypeVar
+
+import numpy as np
+
+from chordpath.files import InputError
+
+LETTERS = "FCGDAEB"
+Ints = TypeVar("Ints", int, np.ndarray)
+
+
+def spelling_of(letter: str, alter: int = 0) -> int:
+    return LETTERS.index(letter.upper()) - 1 + 7 * alter
+
+
+def letter_and_alter(spelling: int) -> tuple[str, int]:
+    alter, index = divmod(spelling + 1, 7)
+    return LETTERS[index], alter
+
+
+def pitch_class(spelling: Ints) -> Ints:
+    return spelling * 7 % 12
+
+
+def nearest_spelling(pitch: Ints, centre: Ints) -> Ints:
+    """The spelling of a pitch or pitch class from five fifths below `centre` to six above."""
+    return (pitch * 7 - centre + 5) % 12 + centre - 5
+
+
+def pitch_name(spelling: int) -> str:
+    """`F#`, `Bb`."""
+    letter, alter = letter_and_alter(spelling)
+    return letter + "#" * alter + "b" * -alter
+
+
+def parse_pitch(name: str) -> int:
+    """The spelling of `F#`, `bb` or `B-`."""
+    signs = name[1:].replace("♯", "#").replace("♭", "b").replace("-", "b")
+    if not name or name[0].upper() not in LETTERS or signs.strip("#b"):
+        raise InputError(f"{name!r} is not a pitch name such as C, F# or Bb")
+    return spelling_of(name[0], signs.count("#") - signs.count("b"))
