@@ -1,0 +1,1 @@
+"""Figures measured beside peers and targets. Run `python -m benchmarks [AREA ...]`."""
