@@ -1,0 +1,4 @@
+from chordpath.cli import main
+
+if __name__ == "__main__":
+    main()

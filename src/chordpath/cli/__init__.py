@@ -1,0 +1,28 @@
+"""The `chordpath` command. A command's module imports the library inside its functions, so help is quick."""
+
+import sys
+
+import typer
+
+from chordpath.files import InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback()
+def chordpath() -> None:
+    """Find the keys and Roman numerals of MIDI files and scores."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="chordpath")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)
