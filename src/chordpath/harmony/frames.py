@@ -1,0 +1,54 @@
+"""Frames: the stretches of a piece that get one label each."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from chordpath.files import InputError
+from chordpath.music.piece import EPSILON, Piece
+
+if TYPE_CHECKING:
+    from chordpath.harmony.lattice import Level
+
+CHORD_SPREAD_SECONDS = 0.08  # A player's "simultaneous" notes fall within about this.
+
+
+def frame_bounds(piece: Piece, level: "Level") -> np.ndarray:
+    """[N + 1] ascending times from 0 to `piece.end` that divide the piece into N frames."""
+    if level == "onset":
+        starts = _onsets(piece)
+    elif level == "beat":
+        starts = _beats(piece)
+    elif level == "measure":
+        starts = piece.measures["onset"]
+    else:
+        raise InputError(f"the level must be onset, beat or measure, not {level!r}")
+    end = piece.end
+    inner = starts[(starts > EPSILON) & (starts < end - EPSILON)]
+    inner = inner[np.diff(inner, prepend=0.0) > EPSILON]
+    return np.concatenate([[0.0], inner, [end]])
+
+
+def _onsets(piece: Piece) -> np.ndarray:
+    """Where each frame but the first starts. Silence at the start belongs to the first notes' frame."""
+    onsets = np.unique(piece.notes["onset"][piece.notes["duration"] > 0])
+    if not piece.live:
+        return onsets[onsets > onsets[0] + EPSILON]
+    seconds = piece.seconds(onsets)
+    next_cluster = np.searchsorted(seconds, seconds + CHORD_SPREAD_SECONDS, side="right").tolist()
+    firsts = [next_cluster[0]]
+    while firsts[-1] < len(onsets):
+        firsts.append(next_cluster[firsts[-1]])
+    return onsets[firsts[:-1]]
+
+
+def _beats(piece: Piece) -> np.ndarray:
+    """Every bar line, and the beats after it. A pickup's beats are those of the full bar."""
+    measures, lengths = piece.measures, piece.beat_lengths
+    skipped = np.floor((measures["offset"] + EPSILON) / lengths)
+    counts = np.ceil((measures["offset"] + measures["duration"] - EPSILON) / lengths) - skipped
+    counts = np.maximum(counts, 1).astype(int)
+    measure = np.repeat(np.arange(len(measures)), counts)
+    beat = np.arange(len(measure)) - (np.cumsum(counts) - counts)[measure] + skipped[measure]
+    into_measure = np.maximum(beat * lengths[measure] - measures["offset"][measure], 0)
+    return measures["onset"][measure] + into_measure
