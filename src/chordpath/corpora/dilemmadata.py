@@ -1,0 +1,180 @@
+"""The dilemmadata layout: a table a piece, a row a note, with the label in force beside each note.
+
+`AN/SPLIT/NAME_joint.tsv` holds the AugmentedNet data, `DLC/COLLECTION/NAME.tsv` the Distant Listening Corpus.
+"""
+
+import re
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from chordpath.corpora.entry import Entry
+from chordpath.corpora.note_tables import Columns, number, run_starts, tied_notes
+from chordpath.files import reading
+from chordpath.music.label import AUGMENTED_SIXTHS, Key, Label, Span
+from chordpath.music.piece import EPSILON, MEASURE, Piece
+from chordpath.music.pitch import parse_pitch
+
+LABEL_COLUMNS = "a_localKey a_tonicizedKey a_root a_quality a_bass a_simpleNumeral"
+COMMON = f"ts_beats ts_beat_type ks_fifths valid_chord_label {LABEL_COLUMNS}"
+AN_COLUMNS = (
+    f"{COMMON} s_offset_frac s_duration_frac s_midi s_note s_part_id s_isOnset "
+    "measureNumberWithSuffix mn_onset a_annotationNumber a_duration a_inversion"
+)
+DLC_COLUMNS = (
+    f"{COMMON} quarterbeats_playthrough duration pitch tpc staff is_note_onset mc_playthrough mn beat_float "
+    "localkey_is_minor effective_localkey_is_minor changes figbass"
+)
+QUALITIES = {
+    "major triad": "maj",
+    "minor triad": "min",
+    "diminished triad": "dim",
+    "augmented triad": "aug",
+    "dominant seventh chord": "dom7",
+    "dominant-ninth": "dom7",
+    "flat-ninth pentachord": "dom7",
+    "minor seventh chord": "min7",
+    "half-diminished seventh chord": "hdim7",
+    "diminished seventh chord": "dim7",
+    "major seventh chord": "maj7",
+    "German augmented sixth chord": "ger6",
+    "Italian augmented sixth chord": "it6",
+    "French augmented sixth chord": "fr6",
+}
+INVERSIONS = {"6": 1, "65": 1, "64": 2, "43": 2, "2": 3, "42": 3}
+# A bare or tonic-coloured six-four over the dominant; `V(+64)` adds its sixth to a plain dominant.
+CADENTIAL_CHANGES = re.compile(r"[#b]?9?[#b]?6[#b]?4(\.0)?")
+
+
+def find(folder: Path) -> list[Entry]:
+    entries = []
+    for path in folder.resolve().rglob("*.tsv*"):
+        source, group = path.parent.parent.name, path.parent.name
+        stem = path.name.removesuffix(".gz")
+        name = f"{source}/{group}/{stem.removesuffix('.tsv').removesuffix('_joint')}"
+        if path.suffix == ".gz" and path.with_name(stem).exists():
+            continue
+        if source == "AN" and stem.endswith("_joint.tsv"):
+            entries.append(Entry("dilemmadata", name, (path,), stem.split("-")[0], group))
+        elif source == "DLC" and stem.endswith(".tsv"):
+            entries.append(Entry("dilemmadata", name, (path,), group))
+    return entries
+
+
+def read(entry: Entry) -> tuple[Piece, list[Span]]:
+    with reading(entry.files[0]):
+        return (_read_an if entry.name.startswith("AN/") else _read_dlc)(entry.files[0])
+
+
+def _read_an(path: Path) -> tuple[Piece, list[Span]]:
+    table = Columns(path, AN_COLUMNS)
+    onsets = table("s_offset_frac", number)
+    parts, part = np.unique(table("s_part_id"), return_inverse=True)
+    spellings = table("s_note", lambda cell: parse_pitch(cell.rstrip("0123456789")))
+    notes = tied_notes(
+        (onsets, table("s_duration_frac", number), table("s_midi", int), spellings, part),
+        table("s_isOnset") == "True",
+    )
+    printed = table("measureNumberWithSuffix")
+    starts = onsets - 4 * table("mn_onset", number)
+    first = run_starts(printed)
+    numbers = [int(re.sub(r"\D.*", "", cell) or 0) for cell in printed[first]]
+    measures = _measures(table, first, starts[first], numbers, notes)
+    _mark_upbeats(measures)
+    piece = Piece(notes, measures, parts=tuple(parts.tolist()))
+    minor = [table(name, lambda cell: cell[:1].islower()) for name in ("a_localKey", "a_tonicizedKey")]
+    last = run_starts(table("a_annotationNumber"))[-1]
+    end = onsets[last] + table("a_duration", lambda cell: number(cell or "0"))[last]
+    inversions = table("a_inversion", lambda cell: int(cell[0]) if cell[:1].isdigit() else 0)
+    return piece, _spans(table, onsets, (*minor, table("a_simpleNumeral") == "Cad", inversions), float(end))
+
+
+def _read_dlc(path: Path) -> tuple[Piece, list[Span]]:
+    table = Columns(path, DLC_COLUMNS)
+    onsets = table("quarterbeats_playthrough", number)
+    part = table("staff", int) - 1
+    notes = tied_notes(
+        (onsets, 4 * table("duration", number), table("pitch", int), table("tpc", int), part),
+        table("is_note_onset") == "True",
+    )
+    first = run_starts(table("mc_playthrough"))
+    numerator, denominator = (table(name, number)[first] for name in ("ts_beats", "ts_beat_type"))
+    beat = np.where((numerator > 3) & (numerator % 3 == 0), 12, 4) / denominator
+    barlines = onsets[first] - np.rint((table("beat_float", number)[first] - 1) * beat * 48) / 48
+    # An upbeat's barline would lie before the last note of the measure that precedes it.
+    upbeat = barlines < np.r_[0, onsets[first[1:] - 1] + EPSILON]
+    starts = np.where(upbeat, onsets[first], barlines)
+    starts[0] = max(barlines[0], 0)
+    measures = _measures(table, first, starts, table("mn", number)[first], notes, starts - barlines)
+    piece = Piece(notes, measures, parts=tuple(f"Staff {staff + 1}" for staff in range(part.max() + 1)))
+    minor = [table(name) == "True" for name in ("localkey_is_minor", "effective_localkey_is_minor")]
+    cadential = (table("a_simpleNumeral") == "Cad") & (table("figbass") == "")
+    cadential &= table("changes", lambda cell: bool(CADENTIAL_CHANGES.fullmatch(cell)))
+    inversions = table("figbass", lambda cell: INVERSIONS.get(cell.removesuffix(".0"), 0))
+    return piece, _spans(table, onsets, (*minor, cadential, inversions), piece.end)
+
+
+def _measures(table, first, starts, numbers, notes, offsets=0.0):
+    """Measures that start with the rows `first`, and between them those that hold only rests."""
+    found = np.zeros(len(first), MEASURE)
+    found["onset"], found["number"], found["offset"] = starts, numbers, offsets
+    for field, name in ("numerator", "ts_beats"), ("denominator", "ts_beat_type"), ("signature", "ks_fifths"):
+        found[field] = table(name, lambda cell: number(cell or "0"))[first]
+    found = found[np.r_[True, found["onset"][1:] > np.maximum.accumulate(found["onset"])[:-1] + EPSILON]]
+    bars = 4 * found["numerator"] / found["denominator"]
+    end = max((notes["onset"] + notes["duration"]).max(), found["onset"][-1] + EPSILON)
+    lengths = np.diff(found["onset"], append=end) + found["offset"]
+    counts = np.clip(np.diff(found["number"], append=0), 1, np.maximum(np.ceil(lengths / bars - EPSILON), 1)).astype(int)
+    measures = np.repeat(found, counts)
+    added = np.arange(len(measures)) - np.repeat(np.cumsum(counts) - counts, counts)
+    measures["onset"] += added * np.repeat(bars, counts) - (added > 0) * measures["offset"]
+    measures["number"] += added
+    measures["offset"] *= added == 0
+    if measures["onset"][0] > EPSILON:
+        leading = np.repeat(measures[:1], np.ceil(measures["onset"][0] / bars[0] - EPSILON).astype(int))
+        back = np.arange(len(leading), 0, -1)
+        barlines = leading["onset"] - back * bars[0]
+        leading["onset"], leading["offset"] = np.maximum(barlines, 0), np.maximum(-barlines, 0)
+        leading["number"] -= back
+        measures = np.concatenate([leading, measures])
+    measures["duration"] = np.diff(measures["onset"], append=end)
+    return measures
+
+
+def _mark_upbeats(measures: np.ndarray) -> None:
+    """A short measure is an upbeat if it opens the piece or completes a short one before it."""
+    lacking = 4 * measures["numerator"] / measures["denominator"] - measures["duration"]
+    for index in np.flatnonzero(lacking[:-1] > EPSILON):
+        if index == 0 or (lacking[index - 1] > EPSILON and not measures["offset"][index - 1]):
+            measures["offset"][index] = lacking[index]
+
+
+def _spans(table, onsets, details, end):
+    columns = [*(table(name) for name in LABEL_COLUMNS.split()[:5]), table("valid_chord_label") == "True", *details]
+    rows = run_starts(*columns)
+    labels = [_label(*cells) for cells in zip(*(column[rows].tolist() for column in columns), strict=True)]
+    times = [*onsets[rows].tolist(), end]
+    spans: list[Span] = []
+    for onset, stop, label in zip(times, times[1:], labels, strict=False):
+        if label is None or stop - onset < EPSILON:
+            continue
+        if spans and spans[-1].label == label and onset - spans[-1].end < EPSILON:
+            onset = spans.pop().onset
+        spans.append(Span(onset, stop - onset, label))
+    return spans
+
+
+@cache
+def _label(key, tonicized, root, quality, bass, valid, minor, tonicized_minor, cadential, inversion):
+    if not valid or not {"", "None"}.isdisjoint((key, tonicized, root, bass)):
+        return None
+    local, target = Key(parse_pitch(key), minor), Key(parse_pitch(tonicized), tonicized_minor)
+    if cadential:
+        return Label(local, target, target.tonic, "min" if target.minor else "maj", target.tonic + 1, True)
+    quality = QUALITIES.get(quality.split(" in ")[0], "other")
+    target = local if quality in AUGMENTED_SIXTHS else target
+    label = Label(local, target, parse_pitch(root), quality, parse_pitch(bass))
+    if quality != "other" and label.bass not in label.tones and inversion < len(label.tones):
+        return label._replace(bass=label.tones[inversion])  # A suspension in the bass stands for its resolution.
+    return label
