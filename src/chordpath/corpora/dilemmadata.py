@@ -20,7 +20,7 @@ LABEL_COLUMNS = "a_localKey a_tonicizedKey a_root a_quality a_bass a_simpleNumer
 COMMON = f"ts_beats ts_beat_type ks_fifths valid_chord_label {LABEL_COLUMNS}"
 AN_COLUMNS = (
     f"{COMMON} s_offset_frac s_duration_frac s_midi s_note s_part_id s_isOnset "
-    "measureNumberWithSuffix mn_onset a_annotationNumber a_duration a_inversion"
+    "measureNumberWithSuffix mn_onset s_duration a_inversion"
 )
 DLC_COLUMNS = (
     f"{COMMON} quarterbeats_playthrough duration pitch tpc staff is_note_onset mc_playthrough mn beat_float "
@@ -34,6 +34,7 @@ QUALITIES = {
     "dominant seventh chord": "dom7",
     "dominant-ninth": "dom7",
     "flat-ninth pentachord": "dom7",
+    "incomplete dominant-seventh chord": "dom7",
     "minor seventh chord": "min7",
     "half-diminished seventh chord": "hdim7",
     "diminished seventh chord": "dim7",
@@ -84,8 +85,7 @@ def _read_an(path: Path) -> tuple[Piece, list[Span]]:
     _mark_upbeats(measures)
     piece = Piece(notes, measures, parts=tuple(parts.tolist()))
     minor = [table(name, lambda cell: cell[:1].islower()) for name in ("a_localKey", "a_tonicizedKey")]
-    last = run_starts(table("a_annotationNumber"))[-1]
-    end = onsets[last] + table("a_duration", lambda cell: number(cell or "0"))[last]
+    end = onsets[-1] + table("s_duration", number)[-1]  # Here the last row lasts through the closing rests.
     inversions = table("a_inversion", lambda cell: int(cell[0]) if cell[:1].isdigit() else 0)
     return piece, _spans(table, onsets, (*minor, table("a_simpleNumeral") == "Cad", inversions), float(end))
 
@@ -153,6 +153,7 @@ def _mark_upbeats(measures: np.ndarray) -> None:
 def _spans(table, onsets, details, end):
     columns = [*(table(name) for name in LABEL_COLUMNS.split()[:5]), table("valid_chord_label") == "True", *details]
     rows = run_starts(*columns)
+    rows = rows[table("a_quality")[rows] != "None"]  # A phrase mark alone: the chord before it goes on.
     labels = [_label(*cells) for cells in zip(*(column[rows].tolist() for column in columns), strict=True)]
     times = [*onsets[rows].tolist(), end]
     spans: list[Span] = []
