@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from chordpath.cli import workflow
 from chordpath.files import InputError
 
 app = typer.Typer(
@@ -18,6 +19,10 @@ app = typer.Typer(
 @app.callback()
 def chordpath() -> None:
     """Find the keys and Roman numerals of MIDI files and scores."""
+
+
+app.command()(workflow.init)
+app.command(context_settings=workflow.PASS_THROUGH)(workflow.run)
 
 
 def main() -> None:

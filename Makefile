@@ -1,0 +1,37 @@
+# `make run` runs the workflow and `make test` the tests. Each sets up .venv as far as it needs.
+
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint benchmarks models pins
+
+run: .venv/has-base
+	$(BIN)/chordpath run $(ARGS)
+
+test: .venv/has-dev .venv/has-cluster
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/has-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/snakefmt --check Snakefile workflow/rules
+	$(BIN)/mypy
+
+benchmarks: .venv/has-dev .venv/has-cluster
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Rebuild the shipped models and their scores, apart from the results of `make run`.
+models: .venv/has-train
+	$(BIN)/chordpath run --directory results/benchmark --configfile workflow/configs/benchmark.yaml $(ARGS)
+
+# Pin the versions that .venv holds.
+pins: .venv/has-dev .venv/has-cluster .venv/has-train
+	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools | sed 's/+.*//' > constraints.txt
+
+.venv/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit("chordpath needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+.venv/has-%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt --editable '.$(if $(filter base,$*),,[$*])'
+	@touch $@

@@ -1,0 +1,70 @@
+"""A part of the run's report: text, figures and tables, kept as JSON until the report is put together."""
+
+import base64
+import io
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from chordpath.files import replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+MAX_ROWS = 500
+
+
+@dataclass
+class Section:
+    title: str
+    blocks: list[dict[str, Any]] = field(default_factory=list)
+
+    def heading(self, text: str) -> None:
+        self.blocks.append({"kind": "heading", "text": text})
+
+    def text(self, text: str) -> None:
+        self.blocks.append({"kind": "text", "text": text})
+
+    def listing(self, text: str, caption: str) -> None:
+        """Preformatted text, folded away under its caption."""
+        self.blocks.append({"kind": "listing", "text": text, "caption": caption})
+
+    def figure(self, figure: "Figure | str | Path", caption: str) -> None:
+        """A matplotlib figure, or the path of a PNG file."""
+        if isinstance(figure, str | Path):
+            png = Path(figure).read_bytes()
+        else:
+            figure.savefig(buffer := io.BytesIO(), format="png", dpi=130)
+            png = buffer.getvalue()
+        self.blocks.append({"kind": "figure", "png": base64.b64encode(png).decode(), "caption": caption})
+
+    def table(self, frame: "DataFrame", caption: str) -> None:
+        """The first `MAX_ROWS` rows. The index is shown if it has a name."""
+        frame = frame.reset_index() if any(frame.index.names) else frame
+        if len(frame) > MAX_ROWS:
+            caption += f" The first {MAX_ROWS} of {len(frame):,} rows."
+        self.blocks.append(
+            {
+                "kind": "table",
+                "caption": caption,
+                "columns": [str(name).replace("_", " ") for name in frame.columns],
+                "numeric": [dtype.kind in "iuf" for dtype in frame.dtypes],
+                "rows": [list(map(_cell, row)) for row in frame.head(MAX_ROWS).itertuples(index=False)],
+            }
+        )
+
+    def save(self, path: str | Path) -> None:
+        with replacing(path) as draft:
+            draft.write_text(json.dumps(asdict(self)), encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Section":
+        return cls(**json.loads(Path(path).read_bytes()))
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return "" if value != value else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return "" if value is None else str(value)

@@ -1,0 +1,3 @@
+type: integer
+enum: [1]
+default: 1
