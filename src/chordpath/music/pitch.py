@@ -43,3 +43,9 @@ def parse_pitch(name: str) -> int:
     if not name or name[0].upper() not in LETTERS or signs.strip("#b"):
         raise InputError(f"{name!r} is not a pitch name such as C, F# or Bb")
     return spelling_of(name[0], signs.count("#") - signs.count("b"))
+
+
+def midi_pitch(spelling: int, octave: int) -> int:
+    """Middle C is in octave 4. The octave is the letter's, so Cb4 is 59."""
+    letter, alter = letter_and_alter(spelling)
+    return 12 * (octave + 1) + pitch_class(spelling_of(letter)) + alter

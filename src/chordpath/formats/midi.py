@@ -1,0 +1,55 @@
+"""A MIDI file to a Piece. Time is ticks over the resolution: leading silence is kept."""
+
+from pathlib import Path
+
+import numpy as np
+
+from chordpath.files import InputError
+from chordpath.formats.limits import check_size
+from chordpath.formats.midi_bars import measures_of
+from chordpath.formats.midi_file import INSTRUMENT_NAME, TRACK_NAME, MidiFile, Track, open_midi
+from chordpath.formats.midi_notes import keystrokes, pedal_presses
+from chordpath.formats.score import part_names, tempo_map
+from chordpath.music.grid import is_live, snapped, snapped_notes
+from chordpath.music.pedal import sustained
+from chordpath.music.piece import NOTE, UNSPELLED, Piece
+
+
+def read(path: Path) -> Piece:
+    midi = open_midi(path)
+    strokes = keystrokes(midi)
+    if not (strokes["off"] > strokes["on"]).any():
+        raise InputError("has no pitched notes")
+    onsets, ends = midi.quarters(strokes["on"]), midi.quarters(strokes["off"])
+    check_size(quarters=ends.max())
+    live = is_live(onsets, midi.resolution)
+    if not live:
+        onsets, ends = snapped_notes(onsets, ends, midi.resolution)
+    notes = np.empty(len(strokes), NOTE)
+    notes["onset"], notes["duration"], notes["pitch"] = onsets, ends - onsets, strokes["pitch"]
+    notes["spelling"] = UNSPELLED
+    notes["part"], names = _parts(midi, strokes)
+    for channel, presses in pedal_presses(midi).items():
+        here, times = strokes["channel"] == channel, midi.quarters(presses)
+        notes["duration"][here] = sustained(notes[here], times if live else snapped(times))
+    changes = midi.quarters(np.array(list(midi.tempos))).tolist()
+    tempos = tempo_map(zip(changes, midi.tempos.values(), strict=True))
+    title = _name(midi.tracks[0]) if midi.format == 0 or 0 not in strokes["track"] else ""
+    return Piece(notes, measures_of(midi, notes, live=live), tempos, part_names(names), live, title)
+
+
+def _parts(midi: MidiFile, strokes: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """A part is a track with pitched notes or, in a file of one track, a channel."""
+    if len(midi.tracks) == 1:
+        channels, parts = np.unique(strokes["channel"], return_inverse=True)
+        return parts, [f"Channel {channel + 1}" for channel in channels]
+    tracks, parts = np.unique(strokes["track"], return_inverse=True)
+    return parts, [_name(midi.tracks[index]) for index in tracks]
+
+
+def _name(track: Track) -> str:
+    names = [
+        data for wanted in (TRACK_NAME, INSTRUMENT_NAME) for _, kind, data in track.metas if kind == wanted
+    ]
+    text = next(filter(None, names), b"").decode(errors="replace")
+    return "".join(letter if letter.isprintable() else " " for letter in text).strip()

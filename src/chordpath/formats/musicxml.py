@@ -1,0 +1,117 @@
+"""MusicXML and .mxl to a Piece: sounding pitches, without percussion or cue notes."""
+
+import re
+from functools import lru_cache
+from pathlib import Path
+
+from chordpath.files import InputError
+from chordpath.formats.limits import check_size
+from chordpath.formats.musicxml_document import Element, open_score, walk
+from chordpath.formats.score import Bar, Score, written_meter
+from chordpath.music.piece import Piece
+from chordpath.music.pitch import midi_pitch, nearest_spelling, spelling_of
+
+_NOTE_VALUES = {"breve": 8, "whole": 4, "half": 2, "quarter": 1, "eighth": 0.5, "16th": 0.25}
+
+
+def read(path: Path) -> Piece:
+    root = open_score(path)
+    title = root.findtext("work/work-title") or root.findtext("movement-title") or ""
+    score = Score(title=" ".join(title.split()))
+    names = {entry.get("id"): entry.findtext("part-name") for entry in root.iterfind("part-list/score-part")}
+    for part in root.iterfind("part"):
+        _PartReader(score, names.get(part.get("id")) or "").read(part)
+    return score.piece()
+
+
+class _PartReader:
+    """Adds one part to a score, keeping track of what its attributes have said so far."""
+
+    def __init__(self, score: Score, name: str) -> None:
+        self.score = score
+        self.index = len(score.parts)
+        score.parts.append(name)
+        self.transpositions: dict[str | None, tuple[int, int]] = {}  # Semitones and fifths, by staff.
+        self.percussion: set[str] = set()  # Staves with a percussion clef.
+        self.ending = 0
+
+    def read(self, part: Element) -> None:
+        bars, notes = self.score.bars, self.score.notes
+        for index, (measure, events, _) in enumerate(walk(part)):
+            if index == len(bars):
+                bars.append(Bar(number=measure.get("number", str(index + 1))))
+            check_size(notes=len(notes), measures=index + 1)
+            bar, length = bars[index], 0.0
+            bar.ending = bar.ending or self.ending
+            for tag, element, onset, duration, fields in events:
+                try:
+                    if tag == "note" or tag == "forward":
+                        if onset + duration > length:
+                            length = onset + duration
+                        if "step" in fields and "cue" not in fields:
+                            sound = _written(fields["step"], fields.get("alter"), fields.get("octave"))
+                            if self.transpositions or self.percussion:
+                                sound = self._sounding(sound, element.findtext("staff", "1"))
+                            if sound:
+                                notes.append((index, onset, duration, *sound, self.index, "tie" in fields))
+                    elif tag == "attributes":
+                        self._attributes(element, bar)
+                    elif tag == "ending":
+                        self._ending(element, bar)
+                    elif tag == "sound" or tag == "metronome":
+                        self.score.tempos.append((index, onset, _tempo(element)))
+                except (ValueError, TypeError, AttributeError, OverflowError) as error:
+                    raise InputError(f"line {element.sourceline}: <{tag}> has an unusable value") from error
+            bar.length = max(bar.length, length)
+
+    def _sounding(self, written: tuple[int, ...], staff: str) -> tuple[int, ...]:
+        """Pitch and spelling, or nothing on a percussion staff."""
+        semitones, fifths = self._transposition(staff)
+        return () if staff in self.percussion else (written[0] + semitones, written[1] + fifths)
+
+    def _transposition(self, staff: str) -> tuple[int, int]:
+        return self.transpositions.get(staff) or self.transpositions.get(None, (0, 0))
+
+    def _attributes(self, attributes: Element, bar: Bar) -> None:
+        for transpose in attributes.iterfind("transpose"):
+            self.transpositions[transpose.get("number")] = _interval(transpose)
+        for clef in attributes.iterfind("clef"):
+            change = self.percussion.add if clef.findtext("sign") == "percussion" else self.percussion.discard
+            change(clef.get("number", "1"))
+        if bar.meter is None and (time := attributes.find("time")) is not None:
+            bar.meter = written_meter(
+                zip(time.xpath("beats/text()"), time.xpath("beat-type/text()"), strict=False)
+            )
+        semitones, fifths = self._transposition("1")
+        # Horns and trumpets are often written with no signature, so an untransposed part has the last word.
+        if (sharps := attributes.findtext("key/fifths")) and not self.percussion and bar.signature is None:
+            bar.signature = int(sharps) + fifths
+
+    def _ending(self, ending: Element, bar: Bar) -> None:
+        number = re.search(r"[1-9]", ending.get("number") or ending.text or "")
+        self.ending = int(number[0]) if number and ending.get("type") == "start" else 0
+        bar.ending = self.ending or bar.ending
+
+
+@lru_cache(maxsize=4096)
+def _written(step: str, alter: str | None, octave: str) -> tuple[int, ...]:
+    """Pitch and spelling. A microtone goes to the nearest semitone, and a quarter tone toward the natural."""
+    shift = float(alter or 0)
+    spelling = spelling_of(step.strip(), round(shift * 0.999))
+    return midi_pitch(spelling, int(octave)), spelling
+
+
+def _interval(transpose: Element) -> tuple[int, int]:
+    semitones = round(float(transpose.findtext("chromatic") or 0))
+    steps = transpose.findtext("diatonic")
+    fifths = 7 * semitones - 12 * int(steps) if steps else 99
+    if abs(fifths) > 12:  # The steps are missing, or disagree with the semitones by an octave.
+        fifths = nearest_spelling(semitones, 0)
+    return semitones + 12 * int(transpose.findtext("octave-change") or 0), fifths
+
+
+def _tempo(element: Element) -> float:
+    """Quarter notes a minute of a `sound` or `metronome`, or 0 if it gives none."""
+    number = re.search(r"\d+(\.\d+)?", element.get("tempo") or element.findtext("per-minute") or "")
+    unit = _NOTE_VALUES.get(element.findtext("beat-unit", "quarter"), 0)
+    return float(number[0]) * unit * (2 - 0.5 ** len(element.findall("beat-unit-dot"))) if number else 0

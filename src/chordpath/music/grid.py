@@ -1,0 +1,79 @@
+"""The grid of beats behind MIDI times: whether there is one, and which of its points a time stands for."""
+
+import numpy as np
+
+from chordpath.music.piece import EPSILON
+
+# Parts of a quarter note, the likeliest first.
+PLAIN = (1, 2, 4, 3, 6, 8, 12)
+FINE = (*PLAIN, 16, 5, 24, 7, 10, 9, 32, 14, 20, 48, 11, 13, 15, 18, 28)
+NEAR = 0.03  # A sequenced note this close to a plain point is meant to be on it. Less than a 128th note.
+LOOSE = 0.06  # The same for a file that is mostly off its grid. Less than a 64th note.
+GATE = 0.12  # The share of its length by which an exporter may shorten a note.
+
+
+def is_live(onsets: np.ndarray, resolution: float) -> bool:
+    """Whether the onsets ignore the file's beats, as when someone plays without a click."""
+    moments = np.unique(onsets)
+    if _is_quantised(moments, resolution):
+        return False
+    # Onsets near a grid add up in phase at its frequency. Others cancel, but for chance.
+    frequencies = [parts for parts in PLAIN if 2 * parts <= resolution]
+    resonance = max((abs(np.exp(2j * np.pi * parts * moments).mean()) for parts in frequencies), default=1)
+    chords = 1 + np.count_nonzero(np.diff(moments) > 0.1)
+    return bool(resonance < min(0.2 + 1.7 / np.sqrt(chords), 0.85))
+
+
+def _is_quantised(moments: np.ndarray, resolution: float) -> bool:
+    """Judged by the gaps between onsets, since one odd bar shifts all that follows it."""
+    gaps = np.diff(moments)
+    parts = 24 if resolution >= 96 else 4
+    exact = (abs(gaps * parts - np.rint(gaps * parts)) * resolution < 0.999 * parts) & (gaps > NEAR * 2)
+    return bool(exact.sum() >= 0.7 * len(gaps))
+
+
+def _simplest(
+    times: np.ndarray, divisions: tuple[int, ...], early: float, late: float | np.ndarray
+) -> np.ndarray:
+    """The first grid point from `early` before each time to `late` after it, or NaN."""
+    found = np.full(times.shape, np.nan)
+    for parts in divisions:
+        point = np.ceil((times - early) * parts) / parts
+        found = np.where(np.isnan(found) & (point <= times + late), point, found)
+        if not np.isnan(found).any():
+            break
+    return found + 0.0  # No negative zero.
+
+
+def _first_known(*choices: np.ndarray) -> np.ndarray:
+    result = choices[0]
+    for choice in choices[1:]:
+        result = np.where(np.isnan(result), choice, result)
+    return result
+
+
+def snapped(times: np.ndarray, resolution: float = np.inf) -> np.ndarray:
+    """Undo the rounding of tuplets to ticks, and move a time that is nearly on the grid onto it."""
+    rounding = max(min(0.9 / resolution, 0.004), EPSILON / 10)
+    return _first_known(
+        _simplest(times, FINE, rounding, rounding), _simplest(times, PLAIN, NEAR, NEAR), times
+    )
+
+
+def snapped_notes(onsets: np.ndarray, ends: np.ndarray, resolution: float) -> tuple[np.ndarray, np.ndarray]:
+    """The onsets and ends that the notes of a sequenced file stand for."""
+    moments, moment = np.unique(onsets, return_inverse=True)
+    if _is_quantised(moments, resolution):
+        tolerance, starts = NEAR, snapped(moments, resolution)[moment]
+        exact = np.where(abs(ends * 48 - np.rint(ends * 48)) < EPSILON, ends, np.nan)
+    else:
+        tolerance, starts = LOOSE, _first_known(_simplest(moments, PLAIN, LOOSE, LOOSE), moments)[moment]
+        exact = np.full(len(ends), np.nan)
+    following = np.searchsorted(moments, ends).clip(max=len(moments) - 1)
+    moved = np.empty(len(moments))
+    moved[moment] = starts
+    legato = np.where(moments[following] == ends, moved[following], np.nan)
+    stops = _first_known(
+        legato, exact, _simplest(ends, PLAIN, tolerance, tolerance + GATE * (ends - onsets)), ends
+    )
+    return starts, np.where(stops > starts, stops, starts + ends - onsets)
