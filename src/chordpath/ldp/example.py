@@ -1,0 +1,54 @@
+"""A trellis with the loss that each of its paths would incur."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from chordpath.ldp import checks
+from chordpath.ldp.decoding import decode
+from chordpath.ldp.trellis import Trellis
+
+Table = ArrayLike | Sequence[ArrayLike]
+Loss = Table | Callable[[np.ndarray], float]
+
+
+class Example:
+    """A sequence to train on. A path's loss is the sum of `loss` on its nodes and `arc_loss` on its arcs.
+
+    `loss` is [N, S], and `arc_loss` [S, S] or [N - 1, S, S]. For a sparse trellis they are lists, shaped
+    as its constants. `loss` may instead be any function of a path's states.
+    """
+
+    def __init__(self, trellis: Trellis, loss: Loss | None = None, arc_loss: Table | None = None) -> None:
+        if not isinstance(trellis, Trellis):
+            raise TypeError(f"expected a Trellis, not {type(trellis).__name__}")
+        self.trellis = trellis
+        self.path_loss = loss if callable(loss) else None
+        self.node_loss = np.zeros(trellis.wiring.node[-1], np.uint8)
+        self.arc_loss, self.arc_stride = np.empty(0), 0  # In the order of `trellis.wiring`.
+        wiring, levels, states = trellis.wiring, trellis.levels, trellis.states
+        if loss is not None and not callable(loss):
+            if states:
+                self.node_loss = checks.numbers("loss", loss, (levels, states)).flatten()  # type: ignore[arg-type]
+            else:
+                self.node_loss = checks.joined("loss", loss, np.diff(wiring.node).tolist())
+        if arc_loss is not None and states:
+            table = checks.numbers("arc_loss", arc_loss, (states, states), (levels - 1, states, states))  # type: ignore[arg-type]
+            self.arc_loss = table.swapaxes(-1, -2).astype(np.float64, order="C").ravel()
+            self.arc_stride = states * states if table.ndim == 3 else 0
+        elif arc_loss is not None:
+            counts = np.diff(wiring.first[wiring.node[1:]]).tolist()
+            self.arc_loss = checks.joined("arc_loss", arc_loss, counts)[wiring.kind].astype(np.float64)
+        # A hub forgets which node a path came from, and the loss of an arc depends on it.
+        self.wiring = wiring if len(self.arc_loss) else trellis.shortcut or wiring
+
+    def loss_at(self, theta: np.ndarray) -> float:
+        """The loss of the best path."""
+        path, arcs = decode(self.trellis, theta)
+        total = self.node_loss[self.wiring.node[:-1] + path.states].sum(dtype=np.float64)
+        if len(self.arc_loss):
+            total += self.arc_loss[arcs + np.arange(len(arcs)) * self.arc_stride].sum()
+        if self.path_loss:
+            total += checks.numbers("the result of the loss function", self.path_loss(path.states), ())
+        return float(total)
