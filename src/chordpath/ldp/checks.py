@@ -20,7 +20,9 @@ class NoPathError(ValueError):
         return f"the trellis has no complete path: no allowed path reaches level {self.level}"
 
 
-def numbers(name: str, values: ArrayLike, *shapes: tuple[int | str, ...], forbids: bool = False) -> np.ndarray:
+def numbers(
+    name: str, values: ArrayLike, *shapes: tuple[int | str, ...], forbids: bool = False
+) -> np.ndarray:
     """Finite `values` in one of `shapes`, where a letter stands for any size. `forbids` admits -inf.
 
     Small number types are kept, since features and losses are most of a corpus's memory.
@@ -68,7 +70,9 @@ def joined(name: str, parts: Any, sizes: Sequence[int], *row: int, forbids: bool
     """A list of arrays, `sizes[n]` rows in the nth, end to end."""
     if not isinstance(parts, Sequence | np.ndarray) or len(parts) != len(sizes):
         raise ValueError(f"{name} must be a list of {len(sizes)} arrays")
-    arrays = [numbers(f"{name}[{n}]", parts[n], (size, *row), forbids=forbids) for n, size in enumerate(sizes)]
+    arrays = [
+        numbers(f"{name}[{n}]", parts[n], (size, *row), forbids=forbids) for n, size in enumerate(sizes)
+    ]
     return np.concatenate(arrays) if arrays else np.empty((0, *row))
 
 

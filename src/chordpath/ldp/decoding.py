@@ -45,7 +45,9 @@ def decode(trellis: Trellis, theta: np.ndarray) -> tuple[Path, np.ndarray]:
 
 
 @njit(cache=True, nogil=True)
-def _forward(wiring: Wiring, arc_scores: np.ndarray, table: np.ndarray, best: np.ndarray, gains: np.ndarray) -> int:
+def _forward(
+    wiring: Wiring, arc_scores: np.ndarray, table: np.ndarray, best: np.ndarray, gains: np.ndarray
+) -> int:
     """Turn the node scores in `best` into the score of the best path to each node, less its level's best.
 
     `gains` gets the rise of that best from level to level. Returns the number of levels reached.
@@ -101,7 +103,12 @@ def _enter_by_table(table: np.ndarray, values: np.ndarray, entries: np.ndarray) 
 
 @njit(cache=True, nogil=True)
 def _backward(
-    wiring: Wiring, arc_scores: np.ndarray, best: np.ndarray, gains: np.ndarray, path: np.ndarray, arcs: np.ndarray
+    wiring: Wiring,
+    arc_scores: np.ndarray,
+    best: np.ndarray,
+    gains: np.ndarray,
+    path: np.ndarray,
+    arcs: np.ndarray,
 ) -> None:
     """Find each step of the path again, which is cheaper than noting the best arc into every node."""
     node, slot, first, source, kind, _, kind_stride, row_stride = wiring

@@ -66,7 +66,13 @@ class Pass:
     """A line search under way. It can pause after any level, and go on within narrower bounds."""
 
     def __init__(
-        self, example: Example, theta: ArrayLike, direction: ArrayLike, bounds: ArrayLike, *, share: bool = True
+        self,
+        example: Example,
+        theta: ArrayLike,
+        direction: ArrayLike,
+        bounds: ArrayLike,
+        *,
+        share: bool = True,
     ) -> None:
         self.example, self.trellis, self.share = example, example.trellis, share
         self.theta = checks.vector("theta", theta, self.trellis.dimension)
@@ -138,8 +144,7 @@ class Pass:
         """Add the best functions of some levels, which lie end to end."""
         last = functions[:, END] == self.high
         self._start += functions[np.roll(last, 1), INTERCEPT:].sum(axis=0)
-        changes = np.diff(functions, axis=0)
-        changes[:, END] = functions[:-1, END]
+        changes = np.column_stack([functions[:-1, END], np.diff(functions[:, INTERCEPT:], axis=0)])
         self._changes.append(changes[~last[:-1]])
 
 
@@ -151,7 +156,8 @@ def _settle(changes: np.ndarray, ties: np.ndarray) -> int:
         x, bend = changes[i, END], abs(changes[i, SLOPE])
         joins = False
         if kept:
-            bend = min(bend, abs(changes[kept - 1, SLOPE]))
+            other = abs(changes[kept - 1, SLOPE])
+            bend = min(bend, other) if min(bend, other) > ties[1] else max(bend, other)
             joins = (x - changes[kept - 1, END]) * bend <= ties[0] + ties[1] * abs(x)
         if joins:
             for c in range(INTERCEPT, LOSS + 1):

@@ -87,7 +87,24 @@ def _less(pool, i, j, out, high, tie_a, tie_b, tie_loss):
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def advance(wiring, arc_lines, arc_loss, loss_stride, node_lines, base, level, stop, low, high, share, pool, spans, ties, common, sizes):
+def advance(
+    wiring,
+    arc_lines,
+    arc_loss,
+    loss_stride,
+    node_lines,
+    base,
+    level,
+    stop,
+    low,
+    high,
+    share,
+    pool,
+    spans,
+    ties,
+    common,
+    sizes,
+):
     """Returns (level, rows of common, full)."""
     node, slot, first, source, kind, hubs, kind_stride, row_stride = wiring
     arc_a, arc_b = arc_lines
@@ -126,14 +143,26 @@ def advance(wiring, arc_lines, arc_loss, loss_stride, node_lines, base, level, s
                     return n, written, True
                 if end == start:
                     for k in range(spans[s], spans[s + 1]):
-                        _put(pool, end, pool[k, END], pool[k, INTERCEPT] + a, pool[k, SLOPE] + b, pool[k, LOSS] + loss)
+                        _put(
+                            pool,
+                            end,
+                            pool[k, END],
+                            pool[k, INTERCEPT] + a,
+                            pool[k, SLOPE] + b,
+                            pool[k, LOSS] + loss,
+                        )
                         end += 1
                 else:
                     out = top if start - top >= 2 * (end - start + count) else end
-                    start, end = out, _upper(pool, start, spans[s], a, b, loss, out, low, high, ties[0], ties[1])
+                    start, end = (
+                        out,
+                        _upper(pool, start, spans[s], a, b, loss, out, low, high, ties[0], ties[1]),
+                    )
             a, b, loss = (node_a[here], node_b[here], node_loss[here]) if is_node else (0.0, 0.0, 0.0)
             for k in range(start, end):
-                _put(pool, top, pool[k, END], pool[k, INTERCEPT] + a, pool[k, SLOPE] + b, pool[k, LOSS] + loss)
+                _put(
+                    pool, top, pool[k, END], pool[k, INTERCEPT] + a, pool[k, SLOPE] + b, pool[k, LOSS] + loss
+                )
                 top += 1
             spans[before + i + 1] = top
         best, nodes = spans[before + slots], before + slots - size

@@ -29,12 +29,28 @@ def total_loss(examples, theta):
     return sum(example.loss_at(np.asarray(theta, float)) for example in examples)
 
 
-def train(examples: Sequence[Example], theta, *, constraints=None, fixed=(), directions="conjugate", search="exact",
-          block=1, sweeps=20, validation=(), patience=3, seed=0, threads=None, progress=False):
+def train(
+    examples: Sequence[Example],
+    theta,
+    *,
+    constraints=None,
+    fixed=(),
+    directions="conjugate",
+    search="exact",
+    block=1,
+    sweeps=20,
+    validation=(),
+    patience=3,
+    seed=0,
+    threads=None,
+    progress=False,
+):
     began = time.perf_counter()
     theta = np.array(theta, float)
     size = len(theta)
-    rules = np.vstack([np.zeros((0, size)) if constraints is None else constraints, np.eye(size)[list(fixed)]])
+    rules = np.vstack(
+        [np.zeros((0, size)) if constraints is None else constraints, np.eye(size)[list(fixed)]]
+    )
     axes = np.eye(size) - np.linalg.pinv(rules) @ rules
     axes[np.abs(axes) < 1e-12] = 0
 
@@ -48,7 +64,10 @@ def train(examples: Sequence[Example], theta, *, constraints=None, fixed=(), dir
         for axis in axes[axes.any(axis=1)]:
             now = history[-1]
             reach = np.linalg.norm(now.theta) or 1.0
-            found = [Pass(e, now.theta, axis, (-reach, reach)).advance(e.trellis.levels).envelope() for e in examples]
+            found = [
+                Pass(e, now.theta, axis, (-reach, reach)).advance(e.trellis.levels).envelope()
+                for e in examples
+            ]
             edges = np.unique(np.concatenate([e.edges for e in found]))
             middles = (edges[1:] + edges[:-1]) / 2
             losses = sum(e.losses[np.searchsorted(e.breakpoints, middles)] for e in found)

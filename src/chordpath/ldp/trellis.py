@@ -89,7 +89,9 @@ class Trellis:
         group = checks.indices("groups", groups, (states,), np.iinfo(np.int32).max)
         count = int(group.max()) + 1
         within = checks.numbers("within_features", within_features, (states, states, dimension))
-        between = checks.numbers("between_features", between_features, (dimension,), (count, count, dimension))
+        between = checks.numbers(
+            "between_features", between_features, (dimension,), (count, count, dimension)
+        )
         inside = group[:, None] == group
         kinds = group[:, None] * count + group if between.ndim == 3 else np.zeros(inside.shape, np.int32)
         outer = checks.constants("between_constant", between_constant, between.shape[:-1]).ravel()
@@ -146,7 +148,9 @@ class Trellis:
                 raise checks.NoPathError(level + 1)
         if sizes[0] == 0:
             raise checks.NoPathError(0)
-        pairs = [checks.indices(f"arcs[{n}]", step, ("A", 2), sizes[n : n + 2]) for n, step in enumerate(arcs)]
+        pairs = [
+            checks.indices(f"arcs[{n}]", step, ("A", 2), sizes[n : n + 2]) for n, step in enumerate(arcs)
+        ]
         terms = _joined_terms("arc", arc_features, arc_constant, list(map(len, pairs)), dimension)
         return cls(nodes, terms, wiring.listed(sizes, pairs))
 
@@ -169,7 +173,11 @@ def _grid(features: ArrayLike, constant: ArrayLike | None) -> tuple[Terms, tuple
 
 
 def _joined_terms(
-    part: str, features: Sequence[ArrayLike], constant: Sequence[ArrayLike] | None, sizes: list[int], width: int
+    part: str,
+    features: Sequence[ArrayLike],
+    constant: Sequence[ArrayLike] | None,
+    sizes: list[int],
+    width: int,
 ) -> Terms:
     rows = checks.joined(f"{part}_features", features, sizes, width)
     if constant is None:

@@ -95,4 +95,6 @@ def through_hubs(levels: int, kinds: np.ndarray, allowed: np.ndarray, free: int)
     if first[-1] > most:
         return None
     source, kind = np.array([arc for slot in hubs + nodes for arc in slot], np.int32).reshape(-1, 2).T.copy()
-    return Wiring(np.arange(levels + 1) * states, np.zeros(levels - 1, np.int64), first, source, kind, len(hubs))
+    return Wiring(
+        np.arange(levels + 1) * states, np.zeros(levels - 1, np.int64), first, source, kind, len(hubs)
+    )
