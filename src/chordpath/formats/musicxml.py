@@ -6,12 +6,10 @@ from pathlib import Path
 
 from chordpath.files import InputError
 from chordpath.formats.limits import check_size
-from chordpath.formats.musicxml_document import Element, open_score, walk
+from chordpath.formats.musicxml_document import NOTE_VALUES, Element, open_score, walk
 from chordpath.formats.score import Bar, Score, written_meter
 from chordpath.music.piece import Piece
 from chordpath.music.pitch import midi_pitch, nearest_spelling, spelling_of
-
-_NOTE_VALUES = {"breve": 8, "whole": 4, "half": 2, "quarter": 1, "eighth": 0.5, "16th": 0.25}
 
 
 def read(path: Path) -> Piece:
@@ -82,8 +80,7 @@ class _PartReader:
             bar.meter = written_meter(
                 zip(time.xpath("beats/text()"), time.xpath("beat-type/text()"), strict=False)
             )
-        semitones, fifths = self._transposition("1")
-        # Horns and trumpets are often written with no signature, so an untransposed part has the last word.
+        _, fifths = self._transposition("1")
         if (sharps := attributes.findtext("key/fifths")) and not self.percussion and bar.signature is None:
             bar.signature = int(sharps) + fifths
 
@@ -113,5 +110,5 @@ def _interval(transpose: Element) -> tuple[int, int]:
 def _tempo(element: Element) -> float:
     """Quarter notes a minute of a `sound` or `metronome`, or 0 if it gives none."""
     number = re.search(r"\d+(\.\d+)?", element.get("tempo") or element.findtext("per-minute") or "")
-    unit = _NOTE_VALUES.get(element.findtext("beat-unit", "quarter"), 0)
+    unit = NOTE_VALUES.get(element.findtext("beat-unit", "quarter"), 0)
     return float(number[0]) * unit * (2 - 0.5 ** len(element.findall("beat-unit-dot"))) if number else 0

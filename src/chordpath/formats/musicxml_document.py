@@ -1,5 +1,6 @@
 """Open a MusicXML document safely, and walk its measures with the time cursor."""
 
+import math
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -14,12 +15,39 @@ from chordpath.files import InputError
 from chordpath.formats.limits import bounded, read_bytes
 
 MAX_MEGABYTES = 200
+_NOTE_NAMES = (
+    "long",
+    "breve",
+    "whole",
+    "half",
+    "quarter",
+    "eighth",
+    "16th",
+    "32nd",
+    "64th",
+    "128th",
+    "256th",
+)
+NOTE_VALUES = {name: 16 / 2**halvings for halvings, name in enumerate(_NOTE_NAMES)}
+_DRIFT = 0.04  # How far a run of rounded tuplets may leave the cursor from its true place.
 
 # One pass over just these tags, filtered inside lxml, is several times faster than a search in each note.
 _EVENTS = frozenset(
     ("note", "backup", "forward", "attributes", "harmony", "figured-bass", "sound", "metronome", "ending")
 )
-_FIELDS = ("step", "alter", "octave", "duration", "chord", "grace", "cue", "tie", "tied", "divisions")
+_FIELDS = (
+    "step",
+    "alter",
+    "octave",
+    "duration",
+    "chord",
+    "grace",
+    "cue",
+    "tie",
+    "tied",
+    "divisions",
+    "actual-notes",
+)
 
 # Tag, element, onset in the measure and duration in quarter notes, and the text of the `_FIELDS` inside it.
 Event = tuple[str, Element, float, float, dict[str, str]]
@@ -97,13 +125,18 @@ def walk(part: Element) -> Iterator[WalkedMeasure]:
     for measure, found in _grouped(part):
         events: list[Event] = []
         cursor = onset = 0.0
+        rounded = False
         for tag, element, fields in found:
             try:
                 if "divisions" in fields:
                     divisions = float(fields["divisions"])
                 duration = float(fields.get("duration") or 0) / divisions
-                if not duration >= 0:
+                if not 0 <= duration < math.inf:
                     raise ValueError
+                if "actual-notes" in fields:
+                    notated = _tuplet_length(element, int(fields["actual-notes"]))
+                    if 1e-9 < abs(notated - duration) < min(1 / divisions, notated / 4):
+                        duration, rounded = notated, True
             except (ValueError, TypeError, ZeroDivisionError) as error:
                 raise InputError(f"line {element.sourceline}: unusable duration or divisions") from error
             if tag == "note":
@@ -119,7 +152,23 @@ def walk(part: Element) -> Iterator[WalkedMeasure]:
                     cursor += duration
                 elif tag == "backup":
                     cursor = max(cursor - duration, 0.0)
+                if rounded and tag in ("forward", "backup") and abs(cursor - round(cursor * 4) / 4) < _DRIFT:
+                    cursor = round(cursor * 4) / 4
         yield WalkedMeasure(measure, events, divisions)
+
+
+def _tuplet_length(note: Element, actual: int) -> float:
+    """The length by the notation. Exporters round a tuplet's duration to whole divisions, and errors add up."""
+    value, dots = 0.0, 0
+    for child in note:
+        tag = child.tag
+        if tag == "type":
+            value = NOTE_VALUES.get(child.text, 0.0)
+        elif tag == "dot":
+            dots += 1
+        elif tag == "time-modification" and len(child) > 1:
+            return value * (2 - 0.5**dots) * int(child[1].text) / actual
+    return 0.0
 
 
 def _grouped(part: Element) -> Iterator[tuple[Element, list[tuple[str, Element, dict[str, str]]]]]:
