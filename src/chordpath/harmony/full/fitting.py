@@ -1,0 +1,76 @@
+"""The first training stage: fit the network by likelihood. Needs torch, from the `train` extra."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from chordpath.harmony.full.lessons import UNKNOWN, Batch, Lesson, batches
+from chordpath.harmony.full.network import Network
+from chordpath.harmony.full.vocabulary import Vocabulary
+
+log = logging.getLogger(__name__)
+
+LEARNING_RATE = 4e-3
+WEIGHT_DECAY = 0.05
+# The chord and the tonicized key follow from the function, but asking for them too speeds learning.
+LOSS_WEIGHTS = {"key": 1.0, "function": 1.0, "inversion": 1.0, "change": 0.5, "chord": 0.3, "tonicized": 0.3}
+
+
+def _optimisers(network: Network) -> list[torch.optim.Optimizer]:
+    inner = {
+        name
+        for name, p in network.named_parameters()
+        if p.ndim == 2 and name.startswith(("layers", "in_key"))
+    }
+    matrices = [p for name, p in network.named_parameters() if name in inner]
+    others = [p for name, p in network.named_parameters() if name not in inner]
+    return [
+        torch.optim.Muon(matrices, LEARNING_RATE, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, LEARNING_RATE, betas=(0.9, 0.98), weight_decay=0.01, fused=True),
+    ]
+
+
+def _loss(network: Network, batch: Batch) -> Tensor:
+    given = {name: torch.from_numpy(values) for name, values in batch.items()}
+    target = {name: given[name].flatten() for name in (*LOSS_WEIGHTS, "weight")}
+    with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
+        scores = network(given["pitches"], given["frames"], given["style"])
+        logits = scores._asdict() | {"function": network.functions(scores, target["key"][:, None])[:, 0]}
+    logits["inversion"] = scores.inversion[torch.arange(len(scores.key)), target["chord"].clamp(0)]
+    total = torch.zeros(())
+    for name, share in LOSS_WEIGHTS.items():
+        errors = cross_entropy(logits[name], target[name], ignore_index=UNKNOWN, reduction="none")
+        total = (
+            total
+            + share * (errors * ((target["weight"] > 0) / 2 if name == "change" else target["weight"])).mean()
+        )
+    return total
+
+
+def _epoch(
+    network: Network,
+    optimisers: list[torch.optim.Optimizer],
+    lessons: Sequence[Lesson],
+    vocabulary: Vocabulary,
+    epoch: int,
+    epochs: int,
+    seed: int,
+) -> float:
+    losses = []
+    for share, batch in batches(lessons, vocabulary, np.random.default_rng([seed, epoch])):
+        progress = (epoch + share) / epochs
+        network.zero_grad()
+        loss = _loss(network, batch)
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(
+                0.05 + 50 * progress, 1, (1 - progress) / 0.7
+            )
+            optimiser.step()
+        losses.append(loss.item())
+    return float(np.mean(losses))

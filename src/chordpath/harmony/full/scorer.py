@@ -1,0 +1,115 @@
+"""The fitted network as a `Scorer`, run by onnxruntime."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from chordpath.files import InputError
+from chordpath.harmony.frames import frame_bounds
+from chordpath.harmony.full import candidates
+from chordpath.harmony.full.candidates import Candidates
+from chordpath.harmony.full.features import LIKELIHOOD_WEIGHTS, traits_of, trellis_of
+from chordpath.harmony.full.inputs import Inputs, inputs_of
+from chordpath.harmony.full.vocabulary import KEYS, Vocabulary
+from chordpath.harmony.lattice import Lattice, Level
+from chordpath.harmony.pins import pinned_frames, ruled_out
+from chordpath.music.label import Key, Mark
+from chordpath.music.labelled import LabelledPiece
+from chordpath.music.piece import EPSILON, Piece
+
+# A long piece is heard in stretches, each with some context on both sides, so that memory stays flat.
+STRETCH = 2048
+CONTEXT = 96
+MULTIPLE = 4  # The network takes frames in fours.
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkScorer:
+    onnx: bytes
+    vocabulary: Vocabulary
+    heard: dict[str, Any]  # The names and fingerprints of the pieces that it was fitted on.
+
+    feature_names = tuple(LIKELIHOOD_WEIGHTS)
+
+    @property
+    def likelihood_weights(self) -> np.ndarray:
+        return np.array(list(LIKELIHOOD_WEIGHTS.values()))
+
+    def lattice(
+        self, piece: Piece, *, level: Level | None = None, key: Key | None = None, pins: Sequence[Mark] = ()
+    ) -> Lattice:
+        bounds = grid = frame_bounds(piece, level or "onset")
+        if level not in (None, "onset"):
+            bounds = np.union1d(grid, frame_bounds(piece, "onset"))
+            bounds = bounds[np.diff(bounds, prepend=-1) > EPSILON]
+        inputs = inputs_of(piece, bounds)
+        claims = np.zeros((len(bounds) - 1, KEYS), np.float32)
+        if key:
+            claims[:, candidates.key_index(key)] = 1
+        found = self._listen(inputs, claims)
+        states, traits = self.vocabulary.states.ravel(), self._traits
+
+        placed = pinned_frames(bounds, pins)
+        if placed:
+            if not key:
+                found = self._listen(inputs, candidates.pinned_keys(found.change, placed))
+            states = candidates.with_pinned_labels(found, states, placed)
+            traits = traits_of(states)
+        if bounds is not grid:
+            found = candidates.coarsened(found, bounds, grid, [frame for frame, _ in placed])
+        excluded = ruled_out(grid, states, found.nodes, key, pins)
+        trellis = trellis_of(found, states, traits, np.diff(grid), excluded)
+        return Lattice(grid, states, found.nodes, found.key * found.in_key, trellis)
+
+    def _listen(self, inputs: Inputs, claims: np.ndarray) -> Candidates:
+        """Run the network. `claims` is the share of each frame's belief that is set aside for each key."""
+        given = {
+            "pitches": inputs.pitches,
+            "frames": inputs.frames,
+            "claims": np.roll(claims, -2 * inputs.origin, 1),
+        }
+        parts = []
+        for start in range(0, len(claims), STRETCH):
+            first, stop = max(start - CONTEXT, 0), min(start + STRETCH, len(claims))
+            rows = np.arange(first, min(stop + CONTEXT, len(claims) + -len(claims) % MULTIPLE))
+            outputs = self._session.run(
+                None, {name: a.take(rows, 0, mode="clip") for name, a in given.items()}
+            )
+            *chances, change = (output[start - first : stop - first] for output in outputs)
+            parts.append((*candidates.likeliest(*chances, self.vocabulary.chords, inputs.origin), change))
+        return Candidates(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @cached_property
+    def _traits(self) -> np.ndarray:
+        return traits_of(self.vocabulary.states.ravel())
+
+    @cached_property
+    def _session(self) -> Any:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = (
+            1  # Pieces run side by side instead, and a forked worker keeps working.
+        )
+        try:
+            return onnxruntime.InferenceSession(self.onnx, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # onnxruntime's errors share no other base.
+            raise InputError("the model's network is damaged") from error
+
+    def seen(self, labelled: LabelledPiece) -> bool:
+        """Whether the network was fitted on this music, under any name and in any key."""
+        return False
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"functions": self.vocabulary.functions.tolist(), "heard": self.heard}
+
+    @property
+    def attachments(self) -> dict[str, bytes]:
+        return {"network.onnx": self.onnx}
+
+    @classmethod
+    def from_parts(cls, stored: dict[str, Any], attachment: Callable[[str], bytes]) -> "NetworkScorer":
+        return cls(attachment("network.onnx"), Vocabulary(np.array(stored["functions"])), stored["heard"])
