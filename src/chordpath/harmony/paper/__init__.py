@@ -1,0 +1,5 @@
+"""The twelve-weight model of Raphael and Nichols, section 4: small enough to read, and to train in seconds."""
+
+from chordpath.harmony.paper.scorer import PaperScorer
+
+__all__ = ["PaperScorer"]
