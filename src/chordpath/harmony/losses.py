@@ -23,7 +23,7 @@ Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def numeral_error(truth: np.ndarray, guess: np.ndarray) -> np.ndarray:
-    """1 unless key, tonicized key, root, quality and bass are all right: the time that `rn` counts as wrong."""
+    """1 unless key, tonicized key, root, quality and bass are all right: what `rn` counts as wrong."""
     return (truth != guess) | (truth["quality"] == QUALITIES.index("other"))
 
 

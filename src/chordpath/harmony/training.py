@@ -35,7 +35,7 @@ def fit_weights(
     validation: Iterable[LabelledPiece] = (),
     **options: Any,
 ) -> Training:
-    """Lower the pieces' total `loss` from the weights `start`. `options` are those of `chordpath.ldp.train`."""
+    """Lower the pieces' total `loss` from the weights `start`. `options` go to `chordpath.ldp.train`."""
     cost = named_loss(loss)
     training, held_out = (examples(scorer, part, cost, level) for part in (pieces, validation))
     if not training:

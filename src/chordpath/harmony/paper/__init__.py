@@ -1,4 +1,4 @@
-"""The twelve-weight model of Raphael and Nichols, section 4: small enough to read, and to train in seconds."""
+"""The twelve-weight model of Raphael and Nichols, section 4: small enough to read."""
 
 from chordpath.harmony.paper.scorer import PaperScorer
 

@@ -92,7 +92,7 @@ def _motion_features(states: np.ndarray) -> np.ndarray:
 
 
 def _belief(counts: np.ndarray, roles: np.ndarray, states: np.ndarray, constant: np.ndarray) -> np.ndarray:
-    """A rule with no weights: a label gains by the frame's notes in its chord and nearby notes in its scale."""
+    """No weights: a label gains by the frame's notes in its chord and nearby notes in its scale."""
     notes = counts.sum(axis=1)
     nearby = np.apply_along_axis(np.convolve, 0, notes, np.ones(2 * KEY_REACH + 1))[KEY_REACH:-KEY_REACH]
     in_chord = np.sqrt(notes) @ np.choose(roles, (1.25, 1, 0, 0))
