@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from chordpath.cli import evaluate, workflow
+from chordpath.cli import analyze, evaluate, workflow
 from chordpath.files import InputError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ def chordpath() -> None:
     """Find the keys and Roman numerals of MIDI files and scores."""
 
 
+app.command()(analyze.analyze)
 app.command()(evaluate.evaluate)
 app.command()(workflow.init)
 app.command(context_settings=workflow.PASS_THROUGH)(workflow.run)

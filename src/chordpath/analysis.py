@@ -1,0 +1,168 @@
+"""Analyse one piece, and give the result in any format."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+import numpy as np
+
+from chordpath.files import InputError, reading, replacing
+from chordpath.formats import analysis_table as table
+from chordpath.formats import midi_chords, romantext_writer
+from chordpath.formats.pieces import MIDI_SUFFIXES, read_piece
+from chordpath.formats.statements import parse_key
+from chordpath.harmony.analyser import label_piece, unmet_pins
+from chordpath.harmony.lattice import Level
+from chordpath.harmony.model import Model
+from chordpath.music.label import Key, Mark, Span
+from chordpath.music.numeral import numeral
+from chordpath.music.piece import Piece
+
+if TYPE_CHECKING:
+    from music21.stream import Stream
+    from pandas import DataFrame
+
+FORMATS = {
+    "table": ".txt",
+    "tsv": ".tsv",
+    "json": ".json",
+    "romantext": ".rntxt",
+    "musicxml": ".musicxml",
+    "midi": ".mid",
+    "html": ".html",
+}
+_OTHER_NAMES = {suffix[1:]: name for name, suffix in FORMATS.items()} | {"xml": "musicxml", "htm": "html"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """The labels of a piece. Print it for a table by bar; a notebook shows the music with its labels."""
+
+    piece: Piece
+    spans: list[Span]
+    source: Path | None = None  # Read again for the formats that keep the original.
+    unmet_pins: list[Mark] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return table.printable(self.piece.title or (self.source.stem if self.source else "Untitled"))
+
+    @property
+    def key(self) -> Key:
+        """The key that lasts longest."""
+        return table.main_key(self.spans)
+
+    @property
+    def notices(self) -> list[str]:
+        """A line for each pin that could not be met."""
+        index, beats = self.piece.locate(np.array([pin.onset for pin in self.unmet_pins]))
+        return [
+            f"the pin at bar {bar}, beat {round(beat, 2):g} ({pin.key}:{' ' + numeral(pin.label) if pin.label else ''})"
+            " could not be met"
+            for pin, bar, beat in zip(
+                self.unmet_pins, self.piece.measures["number"][index], beats, strict=True
+            )
+        ]
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each label, with the columns of the TSV."""
+        from pandas import DataFrame
+
+        return DataFrame(table.rows(self.piece, self.spans))
+
+    def write(self, path: str | Path, format: str | None = None) -> Path:
+        """Write one of `FORMATS`, by default the one that the suffix names. Never writes over the source."""
+        path = Path(path)
+        if self.source and path.exists() and self.source.exists() and path.samefile(self.source):
+            raise InputError(f"{path}: is the file that was analysed; write the result under another name")
+        content = self.render(format or path.suffix)
+        with reading(path), replacing(path) as draft:
+            draft.write_bytes(content)
+        return path
+
+    def render(self, format: str) -> bytes:
+        """The content of a file in one of `FORMATS`. Text is UTF-8."""
+        piece, spans = self.piece, self.spans
+        match known_format(format):
+            case "table":
+                return table.as_bar_table(piece, spans, self.title).encode()
+            case "tsv":
+                return table.as_tsv(piece, spans).encode()
+            case "json":
+                return table.as_json(piece, spans, self.title).encode()
+            case "romantext":
+                return romantext_writer.as_romantext(piece, spans, self.title).encode()
+            case "musicxml":
+                from chordpath.formats.musicxml_writer import as_musicxml
+                from chordpath.formats.scores import score_of
+
+                return as_musicxml(score_of(self.source, piece, spans), piece, spans)
+            case "midi":
+                from chordpath.formats.midi_file import open_midi
+
+                is_midi = self.source and self.source.suffix.lower() in MIDI_SUFFIXES
+                return midi_chords.as_midi(
+                    open_midi(self.source) if self.source and is_midi else None, piece, spans
+                )
+            case _:
+                from chordpath.report.viewer.page import as_html
+
+                return as_html(self.source, piece, spans, self.title).encode()
+
+    def __str__(self) -> str:
+        return self.render("table").decode()
+
+    def __repr__(self) -> str:
+        return (
+            f"<Analysis of {self.title}: {len(self.spans)} labels, mostly in {table.key_in_words(self.key)}>"
+        )
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        page = escape(self.render("html").decode())
+        return f'<iframe srcdoc="{page}" style="width: 100%; height: 640px; border: 0"></iframe>'
+
+
+def analyze(
+    source: "str | Path | Stream",
+    *,
+    model: str | Path | Model = "full",
+    level: Level | None = None,
+    key: str | Key | None = None,
+    pins: str | Path | Sequence[Mark] = (),
+    without_parts: Iterable[str | int] = (),
+) -> Analysis:
+    """Find the keys and Roman numerals of a MIDI file, a score, or a music21 stream.
+
+    `model` is `full`, `paper` or a model file. `level` is the finest step at which the chord may change: `onset`,
+    `beat` or `measure`. `key` fixes the key: `Eb`, `f#`, `C minor`. `pins` is a RomanText file or a label table
+    that the analysis must agree with. `without_parts` leaves out parts or tracks, by name or by number from 1.
+    Raises `InputError`, which names the file and the cause.
+    """
+    if level not in (None, *get_args(Level)):
+        raise InputError(f"{level!r} is not a level: choose from {', '.join(get_args(Level))}")
+    key = parse_key(key.strip()) if isinstance(key, str) else key
+    piece = read_piece(source, without_parts=without_parts)
+    if midi_chords.TRACK_NAME in piece.parts:
+        piece = read_piece(source, without_parts=[*without_parts, midi_chords.TRACK_NAME])
+    if isinstance(pins, str | Path):
+        from chordpath.formats.labels import read_marks
+
+        pins = read_marks(pins, piece)
+    spans = label_piece(piece, loaded_model(model), level=level, key=key, pins=pins)
+    path = Path(source).absolute() if isinstance(source, str | Path) else None
+    return Analysis(piece, spans, path, unmet_pins(spans, pins))
+
+
+def loaded_model(model: str | Path | Model) -> Model:
+    return model if isinstance(model, Model) else Model.load(model)
+
+
+def known_format(name: str) -> str:
+    """The name in `FORMATS` of a format or of its suffix."""
+    plain = name.strip().lower().removeprefix(".")
+    if plain not in FORMATS and plain not in _OTHER_NAMES:
+        raise InputError(f"{name!r} is not a format: choose from {', '.join(FORMATS)}")
+    return _OTHER_NAMES.get(plain, plain)

@@ -1,0 +1,192 @@
+"""A MusicXML score made from a Piece, for input that has no MusicXML of its own."""
+
+from collections.abc import Iterator
+from itertools import chain, groupby
+from statistics import fmean
+
+import numpy as np
+from lxml import etree
+
+from chordpath.formats.analysis_table import printable
+from chordpath.formats.notation import (
+    TICKS,
+    VALUES,
+    Beats,
+    Pitch,
+    Written,
+    beamed,
+    voices_of,
+    written_measures,
+)
+from chordpath.music.piece import Piece
+from chordpath.music.pitch import letter_and_alter
+
+MIDDLE_C = 60
+ACCIDENTALS = {-2: "flat-flat", -1: "flat", 0: "natural", 1: "sharp", 2: "double-sharp"}
+CLEFS = {"G": "<sign>G</sign><line>2</line>", "F": "<sign>F</sign><line>4</line>"}
+
+
+def engrave(piece: Piece, *, played: bool) -> etree._Element:
+    """The score of a spelled piece. `played` notes, as in MIDI, are moved to a simple grid."""
+    beats = Beats(piece)
+    root = etree.Element("score-partwise", version="4.0")
+    etree.SubElement(etree.SubElement(root, "work"), "work-title").text = printable(piece.title)
+    part_list = etree.SubElement(root, "part-list")
+    parts = np.unique(piece.notes["part"]).tolist()
+    for part in parts:
+        name = piece.parts[part] if part < len(piece.parts) and len(parts) > 1 else ""
+        listed = etree.SubElement(part_list, "score-part", id=f"P{part + 1}")
+        etree.SubElement(listed, "part-name").text = printable(name)
+        staves = _staves(piece.notes[piece.notes["part"] == part], alone=len(parts) == 1)
+        measures = "".join(_measures(piece, staves, beats, played=played, with_tempo=part == parts[0]))
+        root.append(etree.fromstring(f'<part id="P{part + 1}">{measures}</part>'))
+    etree.indent(root)
+    return root
+
+
+def _staves(notes: np.ndarray, *, alone: bool) -> list[np.ndarray]:
+    low, high = np.percentile(notes["pitch"], [10, 90])
+    if low < MIDDLE_C - 5 and high > MIDDLE_C + (4 if alone else 14):
+        return [notes[notes["pitch"] >= MIDDLE_C], notes[notes["pitch"] < MIDDLE_C]]
+    return [notes]
+
+
+def _measures(
+    piece: Piece, staves: list[np.ndarray], beats: Beats, *, played: bool, with_tempo: bool
+) -> Iterator[str]:
+    voices = [
+        [written_measures(voice, beats) for voice in voices_of(s, beats, played=played)] for s in staves
+    ]
+    clefs = ["G" if np.median(staff["pitch"]) >= MIDDLE_C else "F" for staff in staves]
+    bounds = np.append(piece.measures["onset"], beats.barlines[-1] / TICKS)
+    tempos = np.rint(60 * np.diff(bounds) / np.maximum(np.diff(piece.seconds(bounds)), 1e-3))
+    in_force: list[str] = []
+    for index, measure in enumerate(piece.measures):
+        length = beats.barlines[index + 1] - beats.barlines[index]
+        streams = []
+        for staff, of_staff in enumerate(voices):
+            first, *others = (next(voice) for voice in of_staff)
+            shown = {0: first} | {n: voice for n, voice in enumerate(others, 1) if any(_pitches(voice))}
+            clefs[staff] = _clef([*chain(*map(_pitches, shown.values()))], clefs[staff])
+            streams += _staff(shown, staff + 1, int(measure["signature"]))
+        state = [
+            f"<divisions>{TICKS}</divisions>",
+            f"<key><fifths>{measure['signature']}</fifths></key>",
+            f"<time><beats>{measure['numerator']}</beats><beat-type>{measure['denominator']}</beat-type></time>",
+            f"<staves>{len(staves)}</staves>",
+            *(f'<clef number="{staff}">{CLEFS[clef]}</clef>' for staff, clef in enumerate(clefs, 1)),
+        ]
+        changes, in_force = "".join(item for item in state if item not in in_force), state
+        implicit = ' implicit="yes"' if measure["offset"] else ""
+        yield f'<measure number="{measure["number"]}"{implicit}>'
+        if changes:
+            yield f"<attributes>{changes}</attributes>"
+        if with_tempo and (index == 0 or tempos[index] != tempos[index - 1]):
+            yield f'<sound tempo="{tempos[index]:g}"/>'
+        yield f"<backup><duration>{length}</duration></backup>".join(streams) + "</measure>"
+
+
+def _pitches(voice: list[Written]) -> Iterator[int]:
+    return (number for written in voice for number, _ in written.chord.pitches)
+
+
+def _clef(pitches: list[int], clef: str) -> str:
+    """Keep the clef until the notes stray far from it."""
+    if pitches and fmean(pitches) > MIDDLE_C + 7 and min(pitches) >= MIDDLE_C - 5:
+        return "G"
+    return "F" if pitches and fmean(pitches) < MIDDLE_C - 6 and max(pitches) <= MIDDLE_C + 5 else clef
+
+
+def _staff(voices: dict[int, list[Written]], staff: int, signature: int) -> Iterator[str]:
+    """The XML of each voice in one measure of a staff."""
+    accidentals = _accidentals([*chain(*voices.values())], signature)
+    heights = {number: fmean([*_pitches(voice)] or [0]) for number, voice in voices.items()}
+    for number, voice in voices.items():
+        stem = "<stem>up</stem>" if heights[number] == max(heights.values()) else "<stem>down</stem>"
+        place = f"<voice>{4 * staff - 3 + number}</voice>", f"<staff>{staff}</staff>"
+        if not heights[number]:
+            length = sum(written.ticks for written in voice)
+            yield f'<note><rest measure="yes"/><duration>{length}</duration>{"".join(place)}</note>'
+            continue
+        notes = zip(voice, _beams(voice), _brackets(voice), strict=True)
+        yield "".join(
+            note
+            for written, beam, bracket in notes
+            for note in _notes(
+                written, place, accidentals, stem * (len(voices) > 1), beam, bracket, number > 0
+            )
+        )
+
+
+def _beams(voice: list[Written]) -> Iterator[str]:
+    for run in beamed(voice):
+        kinds = ["begin", *["continue"] * (len(run) - 2), "end"]
+        yield from (f'<beam number="1">{kind}</beam>' for kind in kinds) if len(run) > 1 else [""]
+
+
+def _brackets(voice: list[Written]) -> Iterator[str]:
+    for (_, ratio), group in groupby(voice, lambda written: (written.beat, written.tuplet)):
+        marks = ["" for _ in group]
+        if ratio != 1 and len(marks) > 1:
+            marks[0], marks[-1] = '<tuplet type="start"/>', '<tuplet type="stop"/>'
+        yield from marks
+
+
+def _position(pitch: Pitch) -> tuple[str, int, int]:
+    """Letter, octave and alteration."""
+    letter, alter = letter_and_alter(pitch[1])
+    return letter, (pitch[0] - alter) // 12 - 1, alter
+
+
+def _accidentals(values: list[Written], signature: int) -> set[tuple[int, Pitch]]:
+    """The notes of a measure that need an accidental, with their starts."""
+    needed, altered = set(), {}
+    for written in sorted(values, key=lambda written: written.start):
+        for pitch in (
+            written.chord.graces + written.chord.pitches if written.start == written.chord.start else ()
+        ):
+            letter, octave, alter = _position(pitch)
+            in_signature = signature - 1 <= pitch[1] <= signature + 5
+            if altered.get((letter, octave), alter if in_signature else None) != alter:
+                needed.add((written.start, pitch))
+            altered[letter, octave] = alter
+    return needed
+
+
+def _notes(
+    written: Written,
+    place: tuple[str, str],
+    accidentals: set[tuple[int, Pitch]],
+    stem: str,
+    beam: str,
+    bracket: str,
+    hide_rest: bool,
+) -> Iterator[str]:
+    def sounding(pitch: Pitch) -> tuple[str, str]:
+        letter, octave, alter = _position(pitch)
+        shown = (written.start, pitch) in accidentals and alter in ACCIDENTALS
+        return (
+            f"<pitch><step>{letter}</step><alter>{alter}</alter><octave>{max(octave, 0)}</octave></pitch>",
+            f"<accidental>{ACCIDENTALS[alter]}</accidental>" if shown else "",
+        )
+
+    chord, ratio, (voice, staff) = written.chord, written.tuplet, place
+    name, dotted = VALUES[written.value]
+    duration, value = f"<duration>{written.ticks}</duration>", f"<type>{name}</type>{'<dot/>' * dotted}"
+    tuplet = (ratio != 1) * (
+        f"<time-modification><actual-notes>{ratio.numerator}</actual-notes>"
+        f"<normal-notes>{ratio.denominator}</normal-notes></time-modification>"
+    )
+    if not chord.pitches:
+        hidden, notations = ' print-object="no"' * hide_rest, bracket and f"<notations>{bracket}</notations>"
+        yield f"<note{hidden}><rest/>{duration}{voice}{value}{tuplet}{staff}{notations}</note>"
+    for pitch, accidental in map(sounding, chord.graces if written.start == chord.start else []):
+        yield f'<note><grace slash="yes"/>{pitch}{voice}<type>eighth</type>{accidental}{staff}</note>'
+    ties = ["stop"] * (written.start > chord.start) + ["start"] * (written.start + written.ticks < chord.end)
+    tie, tied = ("".join(f'<{tag} type="{kind}"/>' for kind in ties) for tag in ("tie", "tied"))
+    for index, (pitch, accidental) in enumerate(map(sounding, sorted(set(chord.pitches)))):
+        marks = tied if index else tied + bracket
+        yield (
+            f"<note>{'<chord/>' if index else ''}{pitch}{duration}{tie}{voice}{value}{accidental}{tuplet}{stem}"
+            f"{staff}{'' if index else beam}{marks and f'<notations>{marks}</notations>'}</note>"
+        )

@@ -1,0 +1,39 @@
+"""The MusicXML score of any input: its own if it has one, or else one made from it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from lxml.etree import _Element as Element
+
+from chordpath.formats.analysis_table import main_key
+from chordpath.formats.musicxml_document import open_score
+from chordpath.formats.pieces import MUSICXML_SUFFIXES
+from chordpath.music.label import Span
+from chordpath.music.piece import Piece
+from chordpath.music.pitch import nearest_spelling, pitch_class
+
+
+def score_of(source: Path | None, piece: Piece, spans: list[Span]) -> Element:
+    if source and source.suffix.lower() in MUSICXML_SUFFIXES:
+        return open_score(source, verbatim=True)
+    from chordpath.formats.engraving import engrave
+
+    return engrave(piece if piece.spelled else _spelled(piece, spans), played=not piece.spelled)
+
+
+def _spelled(piece: Piece, spans: list[Span]) -> Piece:
+    """Chord tones are spelled as in their chord and other notes by its key. No signature becomes the main key's."""
+    table = np.empty((len(spans), 12), int)
+    for row, span in zip(table, spans, strict=True):
+        row[:] = nearest_spelling(
+            np.arange(12), span.label.tonicized.signature + 2 + span.label.tonicized.minor
+        )
+        row[pitch_class(np.array(span.label.tones))] = span.label.tones
+    notes, measures = piece.notes.copy(), piece.measures.copy()
+    heard = notes["onset"] + np.minimum(notes["duration"] / 2, 0.2)
+    at = np.maximum(np.searchsorted([span.onset for span in spans], heard, side="right") - 1, 0)
+    notes["spelling"] = table[at, notes["pitch"] % 12]
+    if not measures["signature"].any():
+        measures["signature"] = main_key(spans).signature
+    return replace(piece, notes=notes, measures=measures)

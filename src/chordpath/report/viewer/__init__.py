@@ -1,0 +1,1 @@
+"""An analysis as one offline web page: the music in lines, labels under it, and playback."""
