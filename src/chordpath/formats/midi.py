@@ -15,7 +15,8 @@ from chordpath.music.pedal import sustained
 from chordpath.music.piece import NOTE, UNSPELLED, Piece
 
 
-def read(path: Path) -> Piece:
+def read(path: Path, *, pedal: bool = True) -> Piece:
+    """Without `pedal`, notes last only while their keys are held. Nothing else differs."""
     midi = open_midi(path)
     strokes = keystrokes(midi)
     if not (strokes["off"] > strokes["on"]).any():
@@ -29,13 +30,15 @@ def read(path: Path) -> Piece:
     notes["onset"], notes["duration"], notes["pitch"] = onsets, ends - onsets, strokes["pitch"]
     notes["spelling"] = UNSPELLED
     notes["part"], names = _parts(midi, strokes)
-    for channel, presses in pedal_presses(midi).items():
-        here, times = strokes["channel"] == channel, midi.quarters(presses)
+    measures = measures_of(midi, notes, live=live)
+    last_bar_line = measures["onset"][-1] + measures["duration"][-1]
+    for channel, presses in pedal_presses(midi).items() if pedal else ():
+        here, times = strokes["channel"] == channel, midi.quarters(presses).clip(max=last_bar_line)
         notes["duration"][here] = sustained(notes[here], times if live else snapped(times))
     changes = midi.quarters(np.array(list(midi.tempos))).tolist()
     tempos = tempo_map(zip(changes, midi.tempos.values(), strict=True))
     title = _name(midi.tracks[0]) if midi.format == 0 or 0 not in strokes["track"] else ""
-    return Piece(notes, measures_of(midi, notes, live=live), tempos, part_names(names), live, title)
+    return Piece(notes, measures, tempos, part_names(names), live, title)
 
 
 def _parts(midi: MidiFile, strokes: np.ndarray) -> tuple[np.ndarray, list[str]]:

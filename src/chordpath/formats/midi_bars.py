@@ -7,8 +7,9 @@ import numpy as np
 
 from chordpath.formats.limits import check_size
 from chordpath.formats.midi_file import CUE, KEY_SIGNATURE, TIME_SIGNATURE, MidiFile
-from chordpath.formats.score import Bar, Meter, bar_length, lay_out
+from chordpath.formats.score import Bar, lay_out
 from chordpath.music.grid import snapped
+from chordpath.music.meter import Meter, bar_length, inferred_meters, pickup_length
 from chordpath.music.piece import EPSILON
 
 BAR_CUE = "bar {}"  # A cue point that gives a bar its printed number.
@@ -26,7 +27,9 @@ def measures_of(midi: MidiFile, notes: np.ndarray, *, live: bool) -> np.ndarray:
         for time, data in _timed(midi, CUE)
         if (cue := re.fullmatch(rb"bar (\d{1,6})", data))
     }
-    bars = _tiled({0.0: (4, 4)} | meters, end)
+    if not live and not numbers:
+        meters = _with_pickup({0.0: (4, 4)} | meters, notes) if meters else inferred_meters(notes)
+    bars = _tiled({0.0: (4, 4)} | {time: meter for time, meter in meters.items() if time < end}, end)
     _restore_meters(bars)
     measures = lay_out(bars)
     measures["number"] = _numbers(measures, numbers, 0.0 if live else notes["onset"].min())
@@ -40,6 +43,24 @@ def _timed(midi: MidiFile, kind: int) -> list[tuple[float, bytes]]:
     events = midi.metas(kind)
     times = snapped(midi.quarters(np.array([tick for tick, _ in events], int)), midi.resolution)
     return list(zip(times.tolist(), (data for _, data in events), strict=True))
+
+
+def _with_pickup(meters: dict[float, Meter], notes: np.ndarray) -> dict[float, Meter]:
+    """Some exporters start a pickup on the first bar line, which puts every later one in the wrong place."""
+    meter = meters[0.0]
+    change = next((time for time in meters if time > 0), math.inf)
+    left_over = change % bar_length(meter) if change < math.inf else 0.0
+    # Leading silence, or a second time signature on a bar line, shows that the bar lines are meant.
+    if (
+        notes["onset"].min() > 0
+        or (change < math.inf and left_over < EPSILON)
+        or change < 2 * bar_length(meter)
+    ):
+        return meters
+    opening = notes[notes["onset"] + notes["duration"] <= change]
+    if not opening["duration"].any():
+        return meters
+    return {0.0: meter, pickup_length(opening, meter, left_over): meter} | meters
 
 
 def _tiled(meters: dict[float, Meter], end: float) -> list[Bar]:
@@ -62,7 +83,10 @@ def _restore_meters(bars: list[Bar]) -> None:
         if fill_a_bar and after.meter != second.meter:
             first.meter = second.meter = before.meter
     if len(bars) > 1 and bars[1].meter and bars[0].length < bar_length(bars[1].meter) - EPSILON:
-        bars[0].meter = bars[1].meter
+        # Where 5/4 and 6/4 take turns, an opening 5/4 is no pickup.
+        recurs = sum(bar.meter == bars[0].meter for bar in bars[1:-1]) > 1
+        if not recurs or 2 * bars[0].length <= bars[1].length:
+            bars[0].meter = bars[1].meter
 
 
 def _numbers(measures: np.ndarray, cued: dict[float, int], first_note: float) -> np.ndarray:

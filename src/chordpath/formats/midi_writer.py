@@ -8,7 +8,8 @@ import numpy as np
 from chordpath.files import replacing
 from chordpath.formats import midi_file as smf
 from chordpath.formats.midi_bars import BAR_CUE
-from chordpath.formats.score import bar_length, meter_of
+from chordpath.formats.score import meter_of
+from chordpath.music.meter import bar_length
 from chordpath.music.piece import EPSILON, Piece
 
 RESOLUTION = 10_080  # Whole ticks for 128ths and for tuplets of 3, 5, 7 and 9.

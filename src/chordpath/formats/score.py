@@ -9,9 +9,9 @@ import numpy as np
 
 from chordpath.files import InputError
 from chordpath.formats.limits import check_size
+from chordpath.music.meter import Meter, bar_length
 from chordpath.music.piece import EPSILON, MEASURE, NOTE, TEMPO, Piece
 
-Meter = tuple[int, int]
 DECIMALS = 9  # Rounding here makes sums of tuplets equal.
 TIE_GAP = 0.02  # Rounded tuplets may end this far from the note they are tied to.
 
@@ -65,10 +65,6 @@ def tempo_map(changes: Iterable[tuple[float, float]]) -> np.ndarray:
     return np.array(sorted({0.0: 0.5, **dict(changes)}.items()), TEMPO)
 
 
-def bar_length(meter: Meter) -> float:
-    return 4 * meter[0] / meter[1]
-
-
 def meter_of(length: float, denominator: int = 4) -> Meter:
     """The meter of a bar of this length, with at least this denominator, rounded up to a 64th."""
     while denominator < 64 and abs(length * denominator / 4 - round(length * denominator / 4)) > EPSILON:
@@ -91,7 +87,7 @@ def lay_out(bars: list[Bar]) -> np.ndarray:
     for bar in bars:
         meter = bar.meter or meter
         signature = signature if bar.signature is None else bar.signature
-        length = bar.length or bar_length(meter or (4, 4))
+        length = round(bar.length, 12) or bar_length(meter or (4, 4))
         check_size(quarters=onset + length)
         printed = re.match(r"\s*(\d{1,9})", bar.number)
         number = int(printed[1]) if printed else number
