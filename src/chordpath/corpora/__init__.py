@@ -1,15 +1,20 @@
-"""Labelled corpora. Each layout is a module with `find(folder)` and `read(entry)`."""
+"""Labelled corpora. A layout is a way to find the pieces in a folder, and a way to read one."""
 
-from importlib import import_module
 from pathlib import Path
 
+from chordpath.corpora import dcml, dilemmadata, pairs, when_in_rome
 from chordpath.corpora.entry import Entry
 from chordpath.files import InputError, reading
 from chordpath.music.labelled import LabelledPiece
 
 __all__ = ["LAYOUTS", "Entry", "find", "load"]
 
-LAYOUTS = ("pairs", "when_in_rome", "dcml", "dilemmadata")
+LAYOUTS = {
+    "pairs": (pairs.find, pairs.read),
+    "when_in_rome": (when_in_rome.find, pairs.read),
+    "dcml": (dcml.find, dcml.read),
+    "dilemmadata": (dilemmadata.find, dilemmadata.read),
+}
 
 
 def find(layout: str, folder: str | Path) -> list[Entry]:
@@ -19,7 +24,7 @@ def find(layout: str, folder: str | Path) -> list[Entry]:
     with reading(folder):
         if not Path(folder).is_dir():
             raise InputError("is not a folder")
-        entries = import_module(f"{__name__}.{layout}").find(Path(folder))
+        entries = LAYOUTS[layout][0](Path(folder))
         if not entries:
             raise InputError(f"holds no piece in the {layout} layout")
     return sorted(entries, key=lambda entry: entry.name)
@@ -27,5 +32,5 @@ def find(layout: str, folder: str | Path) -> list[Entry]:
 
 def load(entry: Entry) -> LabelledPiece:
     """Read a piece and its labels."""
-    piece, spans = import_module(f"{__name__}.{entry.layout}").read(entry)
+    piece, spans = LAYOUTS[entry.layout][1](entry)
     return LabelledPiece(entry.name, piece, spans, entry.collection, entry.split)

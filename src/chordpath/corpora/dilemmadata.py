@@ -5,19 +5,24 @@
 
 import re
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from chordpath.corpora.entry import Entry
-from chordpath.corpora.note_tables import Columns, number, run_starts, tied_notes
+from chordpath.corpora.entry import Entry, files_below
+from chordpath.corpora.note_tables import Columns, run_starts, tied_notes
 from chordpath.files import reading
+from chordpath.formats.dcml import fraction
 from chordpath.music.label import AUGMENTED_SIXTHS, Key, Label, Span
+from chordpath.music.labelled import merged
+from chordpath.music.numeral import FIGURES, cadential_six_four, is_cadential
 from chordpath.music.piece import EPSILON, MEASURE, Piece
 from chordpath.music.pitch import parse_pitch
 
-LABEL_COLUMNS = "a_localKey a_tonicizedKey a_root a_quality a_bass a_simpleNumeral"
-COMMON = f"ts_beats ts_beat_type ks_fifths valid_chord_label {LABEL_COLUMNS}"
+LABEL_COLUMNS = "a_localKey a_tonicizedKey a_root a_quality a_bass"
+COMMON = f"ts_beats ts_beat_type ks_fifths valid_chord_label a_simpleNumeral {LABEL_COLUMNS}"
 AN_COLUMNS = (
     f"{COMMON} s_offset_frac s_duration_frac s_midi s_note s_part_id s_isOnset "
     "measureNumberWithSuffix mn_onset s_duration a_inversion"
@@ -43,14 +48,11 @@ QUALITIES = {
     "Italian augmented sixth chord": "it6",
     "French augmented sixth chord": "fr6",
 }
-INVERSIONS = {"6": 1, "65": 1, "64": 2, "43": 2, "2": 3, "42": 3}
-# A bare or tonic-coloured six-four over the dominant; `V(+64)` adds its sixth to a plain dominant.
-CADENTIAL_CHANGES = re.compile(r"[#b]?9?[#b]?6[#b]?4(\.0)?")
 
 
 def find(folder: Path) -> list[Entry]:
     entries = []
-    for path in folder.resolve().rglob("*.tsv*"):
+    for path in files_below(folder.resolve()):
         source, group = path.parent.parent.name, path.parent.name
         stem = path.name.removesuffix(".gz")
         name = f"{source}/{group}/{stem.removesuffix('.tsv').removesuffix('_joint')}"
@@ -70,62 +72,71 @@ def read(entry: Entry) -> tuple[Piece, list[Span]]:
 
 def _read_an(path: Path) -> tuple[Piece, list[Span]]:
     table = Columns(path, AN_COLUMNS)
-    onsets = table("s_offset_frac", number)
+    onsets = table("s_offset_frac", fraction)
     parts, part = np.unique(table("s_part_id"), return_inverse=True)
     spellings = table("s_note", lambda cell: parse_pitch(cell.rstrip("0123456789")))
     notes = tied_notes(
-        (onsets, table("s_duration_frac", number), table("s_midi", int), spellings, part),
+        (onsets, table("s_duration_frac", fraction), table("s_midi", int), spellings, part),
         table("s_isOnset") == "True",
     )
     printed = table("measureNumberWithSuffix")
-    starts = onsets - 4 * table("mn_onset", number)
+    starts = onsets - 4 * table("mn_onset", fraction)
     first = run_starts(printed)
     numbers = [int(re.sub(r"\D.*", "", cell) or 0) for cell in printed[first]]
     measures = _measures(table, first, starts[first], numbers, notes)
     _mark_upbeats(measures)
     piece = Piece(notes, measures, parts=tuple(parts.tolist()))
     minor = [table(name, lambda cell: cell[:1].islower()) for name in ("a_localKey", "a_tonicizedKey")]
-    end = onsets[-1] + table("s_duration", number)[-1]  # Here the last row lasts through the closing rests.
+    end = onsets[-1] + table("s_duration", fraction)[-1]  # Here the last row lasts through the closing rests.
     inversions = table("a_inversion", lambda cell: int(cell[0]) if cell[:1].isdigit() else 0)
     return piece, _spans(table, onsets, (*minor, table("a_simpleNumeral") == "Cad", inversions), float(end))
 
 
 def _read_dlc(path: Path) -> tuple[Piece, list[Span]]:
     table = Columns(path, DLC_COLUMNS)
-    onsets = table("quarterbeats_playthrough", number)
+    onsets = table("quarterbeats_playthrough", fraction)
     part = table("staff", int) - 1
     notes = tied_notes(
-        (onsets, 4 * table("duration", number), table("pitch", int), table("tpc", int), part),
+        (onsets, 4 * table("duration", fraction), table("pitch", int), table("tpc", int), part),
         table("is_note_onset") == "True",
     )
     first = run_starts(table("mc_playthrough"))
-    numerator, denominator = (table(name, number)[first] for name in ("ts_beats", "ts_beat_type"))
+    numerator, denominator = (table(name, fraction)[first] for name in ("ts_beats", "ts_beat_type"))
     beat = np.where((numerator > 3) & (numerator % 3 == 0), 12, 4) / denominator
-    barlines = onsets[first] - np.rint((table("beat_float", number)[first] - 1) * beat * 48) / 48
+    barlines = onsets[first] - np.rint((table("beat_float", fraction)[first] - 1) * beat * 48) / 48
     # An upbeat's barline would lie before the last note of the measure that precedes it.
     upbeat = barlines < np.r_[0, onsets[first[1:] - 1] + EPSILON]
     starts = np.where(upbeat, onsets[first], barlines)
     starts[0] = max(barlines[0], 0)
-    measures = _measures(table, first, starts, table("mn", number)[first], notes, starts - barlines)
+    measures = _measures(table, first, starts, table("mn", fraction)[first], notes, starts - barlines)
     piece = Piece(notes, measures, parts=tuple(f"Staff {staff + 1}" for staff in range(part.max() + 1)))
     minor = [table(name) == "True" for name in ("localkey_is_minor", "effective_localkey_is_minor")]
     cadential = (table("a_simpleNumeral") == "Cad") & (table("figbass") == "")
-    cadential &= table("changes", lambda cell: bool(CADENTIAL_CHANGES.fullmatch(cell)))
-    inversions = table("figbass", lambda cell: INVERSIONS.get(cell.removesuffix(".0"), 0))
+    cadential &= table("changes", lambda cell: is_cadential(cell.removesuffix(".0")))
+    inversions = table("figbass", lambda cell: FIGURES.get(cell.removesuffix(".0"), (0,))[0])
     return piece, _spans(table, onsets, (*minor, cadential, inversions), piece.end)
 
 
-def _measures(table, first, starts, numbers, notes, offsets=0.0):
+def _measures(
+    table: Columns,
+    first: np.ndarray,
+    starts: np.ndarray,
+    numbers: ArrayLike,
+    notes: np.ndarray,
+    offsets: ArrayLike = 0,
+) -> np.ndarray:
     """Measures that start with the rows `first`, and between them those that hold only rests."""
     found = np.zeros(len(first), MEASURE)
     found["onset"], found["number"], found["offset"] = starts, numbers, offsets
     for field, name in ("numerator", "ts_beats"), ("denominator", "ts_beat_type"), ("signature", "ks_fifths"):
-        found[field] = table(name, lambda cell: number(cell or "0"))[first]
+        found[field] = table(name, lambda cell: fraction(cell or "0"))[first]
     found = found[np.r_[True, found["onset"][1:] > np.maximum.accumulate(found["onset"])[:-1] + EPSILON]]
     bars = 4 * found["numerator"] / found["denominator"]
     end = max((notes["onset"] + notes["duration"]).max(), found["onset"][-1] + EPSILON)
     lengths = np.diff(found["onset"], append=end) + found["offset"]
-    counts = np.clip(np.diff(found["number"], append=0), 1, np.maximum(np.ceil(lengths / bars - EPSILON), 1)).astype(int)
+    counts = np.clip(
+        np.diff(found["number"], append=0), 1, np.maximum(np.ceil(lengths / bars - EPSILON), 1)
+    ).astype(int)
     measures = np.repeat(found, counts)
     added = np.arange(len(measures)) - np.repeat(np.cumsum(counts) - counts, counts)
     measures["onset"] += added * np.repeat(bars, counts) - (added > 0) * measures["offset"]
@@ -150,32 +161,47 @@ def _mark_upbeats(measures: np.ndarray) -> None:
             measures["offset"][index] = lacking[index]
 
 
-def _spans(table, onsets, details, end):
-    columns = [*(table(name) for name in LABEL_COLUMNS.split()[:5]), table("valid_chord_label") == "True", *details]
+def _spans(table: Columns, onsets: np.ndarray, details: tuple[np.ndarray, ...], end: float) -> list[Span]:
+    """`details` are the columns for the last four arguments of `_label`."""
+    columns = [
+        *(table(name) for name in LABEL_COLUMNS.split()),
+        table("valid_chord_label") == "True",
+        *details,
+    ]
     rows = run_starts(*columns)
     rows = rows[table("a_quality")[rows] != "None"]  # A phrase mark alone: the chord before it goes on.
     labels = [_label(*cells) for cells in zip(*(column[rows].tolist() for column in columns), strict=True)]
     times = [*onsets[rows].tolist(), end]
-    spans: list[Span] = []
-    for onset, stop, label in zip(times, times[1:], labels, strict=False):
-        if label is None or stop - onset < EPSILON:
-            continue
-        if spans and spans[-1].label == label and onset - spans[-1].end < EPSILON:
-            onset = spans.pop().onset
-        spans.append(Span(onset, stop - onset, label))
-    return spans
+    return merged(
+        Span(onset, stop - onset, label)
+        for (onset, stop), label in zip(pairwise(times), labels, strict=True)
+        if label
+    )
 
 
 @cache
-def _label(key, tonicized, root, quality, bass, valid, minor, tonicized_minor, cadential, inversion):
+def _label(
+    key: str,
+    tonicized: str,
+    root: str,
+    quality: str,
+    bass: str,
+    valid: bool,
+    minor: bool,
+    tonicized_minor: bool,
+    cadential: bool,
+    inversion: int,
+) -> Label | None:
     if not valid or not {"", "None"}.isdisjoint((key, tonicized, root, bass)):
         return None
     local, target = Key(parse_pitch(key), minor), Key(parse_pitch(tonicized), tonicized_minor)
     if cadential:
-        return Label(local, target, target.tonic, "min" if target.minor else "maj", target.tonic + 1, True)
+        return cadential_six_four(local, target)
     quality = QUALITIES.get(quality.split(" in ")[0], "other")
     target = local if quality in AUGMENTED_SIXTHS else target
     label = Label(local, target, parse_pitch(root), quality, parse_pitch(bass))
     if quality != "other" and label.bass not in label.tones and inversion < len(label.tones):
-        return label._replace(bass=label.tones[inversion])  # A suspension in the bass stands for its resolution.
+        return label._replace(
+            bass=label.tones[inversion]
+        )  # A suspension in the bass stands for its resolution.
     return label

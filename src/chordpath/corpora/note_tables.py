@@ -17,33 +17,33 @@ TICK = 1 / 20160  # Divides the usual tuplets, so that no time falls midway betw
 class Columns:
     """Chosen columns of a tab-separated file, plain or gzipped. Each distinct cell is converted once."""
 
-    def __init__(self, path: Path, names: str) -> None:
-        types = dict.fromkeys(names.split(), pa.dictionary(pa.int32(), pa.string()))
+    def __init__(self, path: Path, names: str, optional: str = "") -> None:
+        types = dict.fromkeys(f"{names} {optional}".split(), pa.dictionary(pa.int32(), pa.string()))
         try:
             self._table = pyarrow.csv.read_csv(
                 path,
                 pyarrow.csv.ReadOptions(use_threads=False),
                 pyarrow.csv.ParseOptions(delimiter="\t"),
-                pyarrow.csv.ConvertOptions(include_columns=list(types), column_types=types),
+                pyarrow.csv.ConvertOptions(
+                    include_columns=list(types), column_types=types, include_missing_columns=True
+                ),
             ).combine_chunks()
         except pa.ArrowException as error:
             raise InputError(f"is not a table of this layout ({str(error).splitlines()[0][:100]})") from error
         if not self._table.num_rows:
             raise InputError("has no rows")
+        if missing := [name for name in names.split() if self._table[name].null_count]:
+            raise InputError(f"has no column {missing[0]}")
 
     def __call__(self, name: str, convert: Callable[[str], Any] = str) -> np.ndarray:
         column = self._table[name].chunk(0)
+        if column.null_count:
+            return np.full(len(column), convert(""))
         try:
             values = np.array([convert(cell) for cell in column.dictionary.to_pylist()])
-        except (ValueError, ZeroDivisionError) as error:
+        except ValueError as error:
             raise InputError(f"column {name}: {error}") from error
         return values[np.from_dlpack(column.indices)]
-
-
-def number(cell: str) -> float:
-    """`1.5` or `3/2`."""
-    above, _, below = cell.partition("/")
-    return float(above) / float(below or 1)
 
 
 def run_starts(*columns: np.ndarray) -> np.ndarray:

@@ -70,8 +70,12 @@ def numeral(label: Label) -> str:
         name, degree, _ = SIXTHS[label.quality]
         tonic = label.root - degree
         figures = (("53", "6", "64") if label.quality == "it6" else SEVENTH_FIGURES)[inversion]
-        minor = in_scale(tonic + MAJOR_THIRD, label.key) == tonic + MINOR_THIRD and tonic != label.key.tonic + 1
-        return name + figures + _applied(label.key if tonic == label.key.tonic else Key(tonic, minor), label.key)
+        minor = (
+            in_scale(tonic + MAJOR_THIRD, label.key) == tonic + MINOR_THIRD and tonic != label.key.tonic + 1
+        )
+        return (
+            name + figures + _applied(label.key if tonic == label.key.tonic else Key(tonic, minor), label.key)
+        )
     if label == cadential_six_four(label.key, key):
         figure = "Cad64"
     elif (label.root - key.tonic, label.quality, inversion) == (-5, "maj", 1):
@@ -110,7 +114,9 @@ def parse_numeral(text: str, key: Key, dialect: Dialect = ROMANTEXT) -> Label:
             raise InputError
         return _chord(chord, key, tonicized_key(targets, key, dialect), dialect)
     except InputError:
-        raise InputError(f"{text[:MAX_LENGTH]!r} is not a Roman numeral such as ii6, V65/V or Ger65") from None
+        raise InputError(
+            f"{text[:MAX_LENGTH]!r} is not a Roman numeral such as ii6, V65/V or Ger65"
+        ) from None
 
 
 def tonicized_key(degrees: list[str], key: Key, dialect: Dialect = ROMANTEXT) -> Key:
@@ -161,7 +167,9 @@ def _chord(text: str, key: Key, tonicized: Key, dialect: Dialect) -> Label:
         quality = f"{name.lower()}6"
         _, degree, usual = SIXTHS[quality]
         root, tones = tonicized.tonic + degree, CHORD_TONES[quality]
-        return Label(key, key, root, quality, root + tones[usual if plain in ("", "6") else inversion % len(tones)])
+        return Label(
+            key, key, root, quality, root + tones[usual if plain in ("", "6") else inversion % len(tones)]
+        )
     if name == "N":
         part |= {"signs": "b", "roman": "II"}
         inversion = inversion if plain else 1
@@ -171,15 +179,24 @@ def _chord(text: str, key: Key, tonicized: Key, dialect: Dialect) -> Label:
     quality = QUALITY_OF_TONES.get(tones, "other")
     if "no3" in part["brackets"] and "no5" in part["brackets"] and not has_seventh:
         quality = "other"
-    return Label(key, key if quality in AUGMENTED_SIXTHS else tonicized, root, quality, root + tones[inversion])
+    return Label(
+        key, key if quality in AUGMENTED_SIXTHS else tonicized, root, quality, root + tones[inversion]
+    )
 
 
 def _tones(
-    part: dict[str, str], root: int, key: Key, dialect: Dialect, figures: list[tuple[str, str]], inversion: int
+    part: dict[str, str],
+    root: int,
+    key: Key,
+    dialect: Dialect,
+    figures: list[tuple[str, str]],
+    inversion: int,
 ) -> tuple[int, ...]:
     """The root, third, fifth and seventh that a numeral's case, signs and accidentals ask for."""
     lower_case = part["roman"].islower()
-    bracketed = {step: alteration(signs) for signs, step in re.findall(r"\[([#b-]+)([357])\]", part["brackets"])}
+    bracketed = {
+        step: alteration(signs) for signs, step in re.findall(r"\[([#b-]+)([357])\]", part["brackets"])
+    }
     seventh = _scale_seventh(root, key, lower_case)
     if "7" not in bracketed:
         from_scale = dialect.diatonic_sevenths and seventh == MAJOR_SEVENTH and not part["seventh"]
@@ -195,9 +212,11 @@ def _tones(
     for signs, number in figures:
         member, passing = divmod((2 * inversion + int(number) - 1) % 7, 2)
         if signs and member and not passing:
-            flat, sharp = ((MINOR_THIRD, MAJOR_THIRD), (-6, 8), (min(tones[3], MINOR_SEVENTH), MAJOR_SEVENTH))[
-                member - 1
-            ]
+            flat, sharp = (
+                (MINOR_THIRD, MAJOR_THIRD),
+                (-6, 8),
+                (min(tones[3], MINOR_SEVENTH), MAJOR_SEVENTH),
+            )[member - 1]
             tones[member] = sharp if "#" in signs else flat
     for step, alter in bracketed.items():
         tones[int(step) // 2] += SEMITONE * alter

@@ -1,0 +1,117 @@
+"""What the readers of labels share: keys as people write them, and the way from a measure and beat to a time."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from chordpath.files import InputError
+from chordpath.music.label import Key, Label
+from chordpath.music.piece import EPSILON, Piece
+from chordpath.music.pitch import parse_pitch
+
+NO_CHORD = ("nc", "n.c.", "@none")
+
+_KEY = re.compile(
+    r"(?P<letter>[A-Ga-g])(?:[ -]?(?P<word>(?i:flat|sharp))|(?P<signs>[#b♯♭-]{0,3}))"
+    r"[ -]?(?:(?P<major>M|(?i:maj(?:or|\.)?))|(?P<minor>m|(?i:min(?:or|\.)?)))?:?"
+)
+
+
+class Statement(NamedTuple):
+    """A key, and a chord in it unless `label` is None. The chord lasts until the next, or for `duration`.
+
+    A key alone leaves the chord before it sounding; with a duration of zero it says that there is no chord.
+    """
+
+    onset: float
+    key: Key
+    label: Label | None = None
+    duration: float = math.inf
+
+
+class Bar(NamedTuple):
+    """A measure as an analyst names it: `8`, or `8b` for the second ending."""
+
+    number: int
+    ending: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.number}{self.ending}"
+
+
+def parse_key(text: str) -> Key:
+    """`Bb`, `f#`, `F# minor`, `Am`, `E flat major`. Without a word for the mode, lower case is minor."""
+    match = _KEY.fullmatch(text)
+    if not match:
+        raise InputError(f"{text[:40]!r} is not a key such as Bb, f# or F# minor")
+    signs = {"flat": "b", "sharp": "#"}[match["word"].lower()] if match["word"] else match["signs"]
+    minor = bool(match["minor"]) or (match["letter"].islower() and not match["major"])
+    return Key(parse_pitch(match["letter"] + signs), minor)
+
+
+def exact_beat(beat: float) -> float:
+    """The beat that a rounded one stands for: 1.33 is one and a third, as is 1.3."""
+    for parts, tolerance in (4, 0.001), (3, 0.011), (8, 0.006), (6, 0.011), (12, 0.007), (16, 0.008):
+        if abs(beat - round(beat * parts) / parts) < tolerance:
+            return round(beat * parts) / parts
+    return round(beat * 3) / 3 if round(beat % 1, 3) in (0.3, 0.6, 0.7) else beat
+
+
+class Timeline:
+    """A piece's bars by the names that an analysis gives them. The two halves of a split bar are one bar."""
+
+    def __init__(self, piece: Piece, named: Iterable[Bar]) -> None:
+        self._measures = piece.measures.tolist()
+        self._beats = piece.beat_lengths.tolist()
+        self._bars: list[list[int]] = []
+        reached = 0.0
+        for index, (_, duration, _, _, _, _, offset, _) in enumerate(self._measures):
+            if index and offset > reached - EPSILON:
+                self._bars[-1].append(index)
+            else:
+                self._bars.append([index])
+            reached = offset + duration
+        self._places: dict[int, list[int]] = defaultdict(list)
+        for place, number in enumerate(self._numbers(set(named))):
+            self._places[number].append(place)
+        self._latest = 0
+
+    def _numbers(self, named: set[Bar]) -> list[int]:
+        """The printed numbers, unless the analysis counts an upbeat or endings that the piece does not."""
+        numbers = [self._measures[bar[0]][2] for bar in self._bars]
+        if numbers[0] == 1 and Bar(0) in named:
+            numbers = [number - 1 for number in numbers]
+        if len(set(numbers)) == len(numbers):
+            for number in sorted({bar.number for bar in named if bar.ending == "b"}):
+                if Bar(number - 1, "b") not in named:
+                    length = 1
+                    while Bar(number + length, "a") in named:
+                        length += 1
+                    numbers = [other - length * (other >= number + length) for other in numbers]
+        return numbers
+
+    def place(self, bar: Bar) -> int:
+        """Which bar of the piece this is. Where numbers start again, it is the next one of that number."""
+        places = self._places.get(bar.number)
+        if not places:
+            raise InputError(f"the piece has no measure {bar}")
+        if bar.ending:
+            self._latest = places[min(ord(bar.ending) - ord("a"), len(places) - 1)]
+        else:
+            self._latest = next((place for place in places if place >= self._latest), places[0])
+        return self._latest
+
+    def meter(self, place: int) -> tuple[int, int]:
+        return self._measures[self._bars[place][0]][4:6]
+
+    def time(self, place: int, beat: float, beat_length: float | None = None) -> float:
+        """A beat that an upbeat lacks is the upbeat's start."""
+        first, last = self._bars[place][0], self._bars[place][-1]
+        onset, _, _, _, numerator, denominator, offset, _ = self._measures[first]
+        into_bar = (beat - 1) * (beat_length or self._beats[first])
+        length = max(sum(self._measures[last][:2]) - onset + offset, 4 * numerator / denominator)
+        if not 0 <= into_bar < length - EPSILON:
+            raise InputError(f"a measure of {numerator}/{denominator} has no beat {beat:g}")
+        return onset + max(into_bar - offset, 0)
