@@ -1,0 +1,69 @@
+"""What OOMs are measured against: an n-gram model, and an HMM fitted by Baum-Welch."""
+
+from typing import Any
+
+import numpy as np
+
+from chordpath.oom.hmm import from_hmm
+from chordpath.oom.holdout import Holdout
+from chordpath.oom.model import OOM
+from chordpath.oom.symbols import CUT, START, Coded
+
+
+def ngram_order(coded: Coded, highest: int = 10) -> int:
+    """The n of the n-gram model that a hold-out prefers."""
+    holdout = Holdout(coded)
+    return int(np.argmin(ngram_losses(holdout.training, holdout.held, highest))) + 1
+
+
+def ngram_losses(training: Coded, test: Coded, highest: int) -> list[float]:
+    """Bits a symbol of interpolated Kneser-Ney models with n from 1 to `highest`. The alphabet is shared."""
+    digits = np.concatenate([training.codes, test.codes]).astype(np.intp) - CUT
+    base, edge = len(training.symbols) - CUT, len(training.codes)
+    places = np.flatnonzero(digits >= -CUT)
+    learned, scored = slice(np.searchsorted(places, edge)), slice(np.searchsorted(places, edge), None)
+    began = np.maximum.accumulate(np.where(digits <= START - CUT, np.arange(len(digits)), 0))[places]
+
+    def numbered(keys: np.ndarray) -> np.ndarray:
+        return np.unique(keys, return_inverse=True)[1]
+
+    def interpolated(contexts: np.ndarray, grams: np.ndarray, events: Any, lower: Any) -> np.ndarray:
+        counts = np.bincount(grams[events], minlength=len(places))
+        totals = np.bincount(contexts[events], minlength=len(places))[contexts[scored]]
+        kinds = np.bincount(contexts[events], 1 / counts[grams[events]], len(places))[contexts[scored]]
+        once, twice = np.count_nonzero(counts == 1) + 1, np.count_nonzero(counts == 2) + 1
+        discount = once / (once + 2 * twice)
+        mass = np.maximum(counts[grams[scored]] - discount, 0) + discount * kinds * lower
+        return np.where(totals > 0, mass / np.maximum(totals, 1), lower)
+
+    contexts, grams, lower, losses = (
+        np.zeros_like(places),
+        numbered(digits[places]),
+        1 / len(training.symbols),
+        [],
+    )
+    for n in range(1, highest + 1):
+        losses.append(float(-np.log2(interpolated(contexts, grams, learned, lower)).mean()))
+        earlier = digits[np.maximum(places - n, began)]
+        longer = numbered(grams * base + earlier)
+        # Below the top order, a gram counts once for each symbol that it follows.
+        lower = interpolated(contexts, grams, np.unique(longer[learned], return_index=True)[1], lower)
+        contexts, grams = numbered(contexts * base + earlier), longer
+    return losses
+
+
+def fit_hmmlearn(coded: Coded, dim: int, seed: int = 0) -> Any:
+    """hmmlearn's faster implementation, run until it gains under 1e-6 nats a symbol, or 200 times."""
+    from hmmlearn.hmm import CategoricalHMM
+
+    column = coded.codes[coded.codes >= 0, None].astype(np.intp)
+    settings = {"n_features": len(coded.symbols), "n_iter": 200, "tol": 1e-6 * len(column)}
+    return CategoricalHMM(dim, implementation="scaling", random_state=seed, **settings).fit(column)
+
+
+def hmmlearn_as_oom(fitted: Any, symbols: tuple) -> OOM:
+    """The fitted HMM in its stationary state, with a trace of every move so that nothing is impossible."""
+    rows = [
+        (m + 1e-9) / (m + 1e-9).sum(axis=1, keepdims=True) for m in (fitted.transmat_, fitted.emissionprob_)
+    ]
+    return from_hmm(*rows, symbols=symbols)

@@ -1,0 +1,79 @@
+"""Expectation-maximisation for operators without negative entries."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from chordpath.oom.expectation import expect
+from chordpath.oom.model import OOM
+from chordpath.oom.symbols import Coded
+
+BATCH = 4096
+RATE = 0.7  # The share of the counts that one batch replaces.
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Expected counts, and how they become a model."""
+
+    counts: np.ndarray  # [symbol, from, to]
+    starts: np.ndarray  # [state]
+    smoothing: float = 2.0  # Counts added to each state, shared out as the moves of all states are.
+    hmm: bool = False  # Whether the symbol and the next state are independent, given the state.
+
+    @property
+    def dim(self) -> int:
+        return len(self.starts)
+
+    @property
+    def shares(self) -> np.ndarray:
+        visits = self.counts.sum(axis=0).sum(axis=1) + 1e-3
+        return visits / visits.sum()
+
+    @property
+    def initial(self) -> np.ndarray:
+        return (self.starts + 2 * self.shares) / (self.starts.sum() + 2)
+
+    def moves(self) -> np.ndarray:
+        arrivals = np.einsum("aij->aj", self.counts) + 0.5 / self.dim
+        moves = self.counts + (self.smoothing / arrivals.sum() * arrivals)[:, None, :]
+        if self.hmm:
+            moves = moves.sum(axis=2, keepdims=True) * moves.sum(axis=0)
+        moves /= moves.sum(axis=0).sum(axis=1, keepdims=True)
+        return moves
+
+    def model(self, symbols: tuple) -> OOM:
+        """It starts in the states' shares of the sample, which are close to stationary."""
+        return OOM(self.moves().transpose(0, 2, 1), self.shares, symbols, novelty=1 / (self.counts.sum() + 2))
+
+    def toward(self, codes: np.ndarray, rate: float = 1.0, scale: float = 1.0) -> "Fit":
+        """Replace a share `rate` of the counts by `scale` times those expected in `codes`."""
+        counts, starts, _ = expect(self.moves(), self.initial, codes)
+        counts *= rate * scale
+        counts += (1 - rate) * self.counts
+        return replace(self, counts=counts, starts=(1 - rate) * self.starts + rate * scale * starts)
+
+
+def hasten(fit: Fit, coded: Coded, steps: int, random: np.random.Generator) -> Fit:
+    """Take steps on small batches: each goes nearly as far as a step on everything, but adds noise."""
+    length = len(coded.codes)
+    batch = max(BATCH, 30 * len(coded.symbols), length // 50)
+    batches = np.array_split(coded.codes, max(length // batch, 1))
+    for i in np.resize(random.permutation(len(batches)), steps):
+        fit = fit.toward(batches[i], RATE if len(batches) > 1 else 1, length / len(batches[i]))
+    return fit
+
+
+def settle(fit: Fit, coded: Coded, steps: int = 1) -> Fit:
+    """Take steps on everything."""
+    for _ in range(steps):
+        fit = fit.toward(coded.codes)
+    return fit
+
+
+def sweep(fit: Fit, coded: Coded) -> Fit:
+    """Pass once over a long sample, adding each chunk's counts to those so far."""
+    for chunk in coded.chunks():
+        counts, starts, _ = expect(fit.moves(), fit.initial, chunk)
+        fit = replace(fit, counts=fit.counts + counts, starts=fit.starts + starts)
+    return fit

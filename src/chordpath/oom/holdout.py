@@ -1,0 +1,69 @@
+"""Choosing between models by symbols that they were not learned from."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from chordpath.oom.filtering import score
+from chordpath.oom.model import OOM
+from chordpath.oom.symbols import CUT, START, Coded
+
+SEARCHED = 1_000_000  # Choices are made on this many symbols at most. The final fit sees them all.
+
+
+class Judged(NamedTuple):
+    model: OOM
+    bits: np.ndarray  # On each stretch of the hold-out.
+
+    @property
+    def loss(self) -> float:
+        return float(self.bits.sum())
+
+    def clearly_beats(self, other: "Judged") -> bool:
+        """By more than a bit and a standard error."""
+        gains = other.bits - self.bits
+        return bool(gains.sum() > 1 + gains.std() * np.sqrt(len(gains)))
+
+
+class Holdout:
+    def __init__(self, coded: Coded) -> None:
+        self.whole, self.sample = coded, coded.excerpt(SEARCHED)
+        self.training, self.held = self.sample.split()
+        if self.training.codes.max() < 0 or self.held.codes.max() < 0:
+            self.training = self.held = self.sample
+        edges = np.linspace(0, len(self.held.codes), 17).astype(int)
+        self._stretches = [np.insert(self.held.codes[a:b], 0, CUT) for a, b in pairwise(edges)]
+
+    def judge(self, model: OOM) -> Judged:
+        return Judged(
+            model, np.array([score(model.tables, codes, model.initial) for codes in self._stretches])
+        )
+
+    def best(self, models: Iterable[OOM]) -> Judged:
+        """The best of models whose loss falls and then rises; the rest are not made."""
+        judged = map(self.judge, models)
+        best = next(judged)
+        for rival in judged:
+            if not rival.loss < best.loss:
+                break
+            best = rival
+        return best
+
+    def floored(self, model: OOM) -> Judged:
+        """The model with the floor that suits it best."""
+        raised = self.best(replace(model, floor=min(model.floor * 2.5**i, 1)) for i in range(5))
+        if raised.model.floor > model.floor:
+            return raised
+        return self.best(replace(model, floor=model.floor / 2.5**i) for i in range(3))
+
+    def started(self, model: OOM, initial: np.ndarray) -> OOM:
+        """The model started in `initial` if the sequences clearly do start there, else as it is."""
+        codes = self.training.codes[:50_000]
+        if np.count_nonzero(codes == START) < 2:
+            return model
+        rival = replace(model, initial=initial)
+        gain = score(model.tables, codes, model.initial) - score(rival.tables, codes, rival.initial)
+        return rival if gain > 2 * model.dim + 2 else model

@@ -1,0 +1,98 @@
+"""The one entry to all learners."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from chordpath.files import InputError
+from chordpath.oom.counting import count, count_best
+from chordpath.oom.events import Events
+from chordpath.oom.holdout import Holdout, Judged
+from chordpath.oom.model import OOM
+from chordpath.oom.refinement import Refinement
+from chordpath.oom.spectral import Spectrum
+from chordpath.oom.symbols import encode
+
+METHODS = ("best", "spectral", "counting")
+MAX_DIM = 256
+MAX_ENTRIES = 10_000_000  # In all operators together.
+
+
+def learn(
+    sequence: Any,
+    dim: int | None = None,
+    *,
+    method: str | None = None,
+    events: Events | None = None,
+    symbols: Iterable[Hashable] | None = None,
+    seed: int = 0,
+) -> OOM:
+    """Learn a model of at most `dim` dimensions; without `dim`, the smallest that predicts as well as any.
+
+    `sequence` is a string, list or array of hashable symbols, with None where one is missing. A list or
+    generator of lists or arrays is many sequences, or a long one in chunks. `symbols` fixes the alphabet.
+
+    `method` is "spectral"; "counting", the paper's, which takes characteristic `events`; or by default
+    "best": the spectral estimate or its refinement by EM, whichever a hold-out prefers.
+
+    >>> learn("abcabd" * 100).predict("dab")["c"] > 0.99
+    True
+    """
+    method = method or ("best" if events is None else "counting")
+    if method not in METHODS:
+        raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
+    if events is not None and method != "counting":
+        raise InputError(f"events are for the counting method, not for {method!r}")
+    if dim is not None and not (isinstance(dim, Integral) and 1 <= dim <= MAX_DIM):
+        raise InputError(f"dim must be a whole number from 1 to {MAX_DIM}, not {dim!r}")
+    coded = encode(sequence, None if symbols is None else tuple(symbols))
+    if coded.codes.max() < 0:
+        raise InputError("there are no symbols to learn from")
+    if dim and len(coded.symbols) * dim**2 > MAX_ENTRIES:
+        raise InputError(
+            f"{len(coded.symbols):,} symbols at dim {dim} pass the limit of {MAX_ENTRIES:,} entries"
+        )
+    if events is not None:
+        return count(coded, dim, events=events)
+
+    holdout = Holdout(coded)
+    limit = int(dim or max(min(64, np.sqrt(len(coded.codes)) / 2, np.sqrt(400_000 / len(coded.symbols))), 1))
+    if method == "counting":
+        return count_best(holdout, dim or _spectral(holdout, limit, False)[0].model.dim)
+    spectral, words = _spectral(holdout, limit, dim is not None)
+    if method == "best":
+        refinement = Refinement(holdout, seed)
+        fit, refined = (refinement.of_dimension if dim else refinement.of_best_dimension)(
+            spectral.model, limit
+        )
+        larger = not dim and fit.dim > spectral.model.dim
+        if refined.clearly_beats(spectral) if larger else not spectral.clearly_beats(refined):
+            return refinement.finished(fit)
+    spectrum = Spectrum(coded, spectral.model.dim, words)
+    floor = spectral.model.floor * np.sqrt(len(holdout.training.codes) / len(coded.codes))
+    return _started(holdout, spectrum, spectral.model.dim, floor=min(float(floor), 1))
+
+
+def _spectral(holdout: Holdout, limit: int, exactly: bool) -> tuple[Judged, int]:
+    """The best spectral estimate, and its number of words: few suit faint signals, many a long memory."""
+    most = int(np.clip(1.7 * np.sqrt(len(holdout.training.codes)), 2 * limit, 1000))
+    tried = []
+    for words in (most // 5 + limit, most):
+        spectrum = Spectrum(holdout.training, limit, words)
+        best = holdout.judge(_started(holdout, spectrum, limit if exactly else 1))
+        dim, misses = best.model.dim, 0
+        while dim < len(spectrum.values) and misses < 4:
+            dim += 1 + dim // 8
+            rival = holdout.judge(_started(holdout, spectrum, dim))
+            best, misses = (rival, 0) if rival.clearly_beats(best) else (best, misses + 1)
+        tried.append((best, words))
+    best, words = min(tried, key=lambda pair: pair[0].loss)
+    return holdout.floored(best.model), words
+
+
+def _started(holdout: Holdout, spectrum: Spectrum, dim: int, **changes: Any) -> OOM:
+    model, initial = spectrum.model(dim)
+    return holdout.started(replace(model, **changes), initial)

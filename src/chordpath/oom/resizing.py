@@ -1,0 +1,89 @@
+"""Getting states for EM to work on, and getting rid of those that it did not need."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from chordpath.oom.algebra import word_functionals
+from chordpath.oom.em import Fit
+from chordpath.oom.expectation import expect
+from chordpath.oom.filtering import run
+from chordpath.oom.model import OOM
+from chordpath.oom.symbols import START, Coded
+
+SAMPLE = 20_000
+
+
+def clustered(model: OOM, coded: Coded, dim: int, random: np.random.Generator) -> Fit:
+    """Cluster what `model` predicts along a sample, and count the moves between the `dim` clusters."""
+    codes, symbols = coded.excerpt(SAMPLE).codes, len(model.symbols)
+    states = run(model.tables, codes, model.initial, trace=True).states
+    words = word_functionals(model, int(np.clip(np.log(800) / np.log(max(symbols, 2)), 1, 6)))
+    words = words / np.sqrt(np.abs(words @ model.initial) + 1e-3)[:, None]
+    points = (states - model.initial) @ np.linalg.qr(words, "r").T
+    points /= (
+        np.einsum("ti,ti->t", points, points)[:, None] ** 0.25 + 1e-9
+    )  # Outliers get no cluster of their own.
+    labels = _nearest(points, _centres(points[:: len(points) // 2500 + 1], dim, random))
+    counts, known = np.zeros((symbols, dim, dim)), np.flatnonzero(codes[1:] >= 0)
+    np.add.at(counts, (codes[known + 1], labels[known], labels[known + 1]), 1)
+    # EM cannot revive a move that has no count, nor part two states that are alike.
+    counts += np.outer(counts.sum(axis=(1, 2)) + 1, counts.sum(axis=(0, 2)) + 1)[:, :, None] * random.uniform(
+        0, 0.2 / dim / len(codes), counts.shape
+    )
+    return Fit(
+        counts * len(coded.codes) / len(codes), np.bincount(labels[codes == START], minlength=dim) * 1.0
+    )
+
+
+def reduced(fit: Fit, coded: Coded, dim: int) -> Fit:
+    """Drop states one by one, each time the one that a mixture of the others stands in for best."""
+    shares, counts, starts = fit.shares, fit.counts, fit.starts
+    futures = expect(fit.moves(), fit.initial, coded.excerpt(SAMPLE).codes).futures.astype(float)
+    futures /= np.sqrt(futures**2 @ shares)[:, None]
+    likeness = futures.T @ futures / len(futures) + 1e-6 * np.eye(fit.dim)
+    kept, heirs = np.arange(fit.dim), np.eye(fit.dim)
+    while len(kept) > dim:
+        state, mixture = _most_dispensable(likeness[np.ix_(kept, kept)], shares @ heirs)
+        kept, heirs = (
+            np.delete(kept, state),
+            np.delete(heirs, state, axis=1) + np.outer(heirs[:, state], mixture),
+        )
+    # The heirs keep their own moves, and take over the visits.
+    counts = counts[:, kept] @ heirs * (shares @ heirs / shares[kept])[:, None]
+    return replace(fit, counts=counts, starts=starts @ heirs)
+
+
+def _most_dispensable(likeness: np.ndarray, shares: np.ndarray) -> tuple[int, np.ndarray]:
+    from scipy.optimize import nnls
+
+    vectors = np.linalg.cholesky(likeness).T
+    bounds = shares / np.diag(np.linalg.inv(likeness))  # The costs if a mixture could have negative parts.
+    least, best = np.inf, (0, shares)
+    for state in np.argsort(bounds):
+        if bounds[state] > least:
+            break
+        mixture, distance = nnls(
+            np.delete(vectors, state, axis=1), vectors[:, state], maxiter=50 * len(shares)
+        )
+        if shares[state] * distance**2 < least:
+            least, best = shares[state] * distance**2, (state, (mixture + 1e-9) / (mixture + 1e-9).sum())
+    return best
+
+
+def _centres(points: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+    """k-means, seeded by squared distance."""
+    centres, distances = np.empty((count, points.shape[1])), np.full(len(points), 1e9)
+    squares = np.einsum("ti,ti->t", points, points)
+    for centre in centres:
+        running = distances.cumsum()
+        centre[:] = points[running.searchsorted(random.random() * running[-1])]
+        distances = np.minimum(distances, squares - 2 * points @ centre + centre @ centre).clip(1e-12)
+    for _ in range(6):
+        members = np.eye(count)[_nearest(points, centres)]
+        centres = (members.T @ points + 1e-9 * centres) / (members.sum(axis=0)[:, None] + 1e-9)
+    return centres
+
+
+def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return (points @ centres.T - np.square(centres).sum(axis=1) / 2).argmax(axis=1)

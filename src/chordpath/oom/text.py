@@ -1,0 +1,112 @@
+"""Sequences in plain text files: each line is a sequence of words or of characters.
+
+Words are separated by blanks, commas or semicolons. `?` and an empty field are missing values.
+A file with one word on each line is a single sequence.
+"""
+
+import re
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from chordpath.files import InputError, reading
+from chordpath.oom.symbols import CHUNK, GAP, START, Coded, Encoder, collect
+
+Unit = Literal["words", "characters"]
+MISSING = "?"
+LONGEST_WORD = 40
+_SEPARATOR = re.compile(r'[\s,;"]')
+_EMPTY_FIELDS = re.compile(r"[,;][ ,;]*[,;] *(\n|$)?")
+
+
+class Text(NamedTuple):
+    coded: Coded
+    unit: Unit
+
+
+def read_text(paths: Iterable[str | Path], unit: Unit | None = None, symbols: Sequence | None = None) -> Text:
+    """Read files a chunk at a time. Given a model's `symbols`, match the text with their names."""
+    names = None if symbols is None else [name(symbol) for symbol in symbols]
+    encoder = Encoder(names)
+    encoder["\n"] = START
+
+    def codes() -> Iterator[np.ndarray]:
+        nonlocal unit
+        for path in paths:
+            with reading(path):
+                blocks = _blocks(path)
+                head = next(blocks, "")
+                lines = [words for line in head.split("\n") if (words := _words(line))]
+                if not lines:
+                    raise InputError("there are no symbols in it")
+                unit = unit or _unit(lines, names)
+                yield np.array([START], np.int16)
+                if unit == "characters":
+                    yield from map(encoder.codes, chain([head], blocks))
+                    continue
+                encoder.setdefault(MISSING, GAP)
+                column = sum(len(words) == 1 for words in lines) >= 0.9 * len(lines)
+                for block in chain([head], blocks):
+                    yield encoder.codes(_words(block, keep_lines=not column))
+
+    coded = collect(codes(), encoder)
+    return Text(coded if symbols is None else Coded(coded.codes, tuple(symbols)), unit or "words")
+
+
+def as_line(sequence: Iterable[Hashable], symbols: Sequence, unit: Unit | None = None) -> str:
+    """The text that `read_text` reads back as `sequence`."""
+    names = {symbol: name(symbol) for symbol in symbols}
+    if unit == "characters" and max(map(len, names.values())) > 1:
+        raise InputError("this model's symbols are not single characters")
+    joined = unit == "characters" or any(map(_SEPARATOR.match, names.values()))
+    return ("" if joined else " ").join(map(names.__getitem__, sequence))
+
+
+def name(symbol: Hashable) -> str:
+    text = str(symbol)
+    return text if len(text) == 1 else _SEPARATOR.sub("_", text)
+
+
+def _blocks(path: str | Path) -> Iterator[str]:
+    """The text in blocks that end before a word, where there are words."""
+    with Path(path).open(encoding="utf-8-sig") as file:
+        rest = ""
+        try:
+            while block := rest + (fresh := file.read(CHUNK)):
+                if "\0" in fresh:
+                    raise InputError("it is not UTF-8 text")
+                last = re.search(r"[^\s,;]*[\s,;]*[^\s,;]*$", block[-2 * LONGEST_WORD :])
+                rest = last[0] if last and len(fresh) == CHUNK else ""
+                yield block[: len(block) - len(rest)]
+        except UnicodeDecodeError as error:
+            raise InputError("it is not UTF-8 text") from error
+
+
+def _words(text: str, *, keep_lines: bool = False) -> list[str]:
+    def gaps(fields: re.Match) -> str:
+        inner = fields[1] is None
+        return f" {MISSING} " * (fields[0].count(",") + fields[0].count(";") - 1) if inner else "\n"
+
+    text = _EMPTY_FIELDS.sub(gaps, text).translate(str.maketrans(',;"', "   "))
+    if not keep_lines:
+        return text.split()
+    return [word for line in text.split("\n") for word in ("\n", *line.split())][1:]
+
+
+def _unit(lines: list[list[str]], names: list[str] | None) -> Unit:
+    words = list(chain.from_iterable(lines))
+    if names is not None:
+        if max(map(len, names)) > 1:
+            return "words"
+        spelled = any(map(_SEPARATOR.match, names)) or sum(len(word) > 1 for word in words) > len(words) / 2
+        return "characters" if spelled else "words"
+    if len(words) == len(lines) == 1 or max(map(len, words)) > LONGEST_WORD:
+        return "characters"
+    if len(words) == len(lines) and len(set(words)) > len(words) / 2:
+        raise InputError(
+            "a line may be one symbol or a string of them: give --unit words or --unit characters"
+        )
+    return "words"
