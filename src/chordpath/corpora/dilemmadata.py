@@ -15,6 +15,7 @@ from chordpath.corpora.entry import Entry, files_below
 from chordpath.corpora.note_tables import Columns, run_starts, tied_notes
 from chordpath.files import reading
 from chordpath.formats.dcml import fraction
+from chordpath.formats.score import Bar, lay_out
 from chordpath.music.label import AUGMENTED_SIXTHS, Key, Label, Span
 from chordpath.music.labelled import merged
 from chordpath.music.numeral import FIGURES, cadential_six_four, is_cadential
@@ -84,7 +85,10 @@ def _read_an(path: Path) -> tuple[Piece, list[Span]]:
     first = run_starts(printed)
     numbers = [int(re.sub(r"\D.*", "", cell) or 0) for cell in printed[first]]
     measures = _measures(table, first, starts[first], numbers, notes)
-    _mark_upbeats(measures)
+    # These tables do not say which short measures are upbeats: decide as for a score.
+    rows = measures[["duration", "number", "numerator", "denominator", "signature"]].tolist()
+    bars = [Bar(length, str(number), (top, bottom), sharps) for length, number, top, bottom, sharps in rows]
+    measures["offset"] = lay_out(bars)["offset"]
     piece = Piece(notes, measures, parts=tuple(parts.tolist()))
     minor = [table(name, lambda cell: cell[:1].islower()) for name in ("a_localKey", "a_tonicizedKey")]
     end = onsets[-1] + table("s_duration", fraction)[-1]  # Here the last row lasts through the closing rests.
@@ -151,14 +155,6 @@ def _measures(
         measures = np.concatenate([leading, measures])
     measures["duration"] = np.diff(measures["onset"], append=end)
     return measures
-
-
-def _mark_upbeats(measures: np.ndarray) -> None:
-    """A short measure is an upbeat if it opens the piece or completes a short one before it."""
-    lacking = 4 * measures["numerator"] / measures["denominator"] - measures["duration"]
-    for index in np.flatnonzero(lacking[:-1] > EPSILON):
-        if index == 0 or (lacking[index - 1] > EPSILON and not measures["offset"][index - 1]):
-            measures["offset"][index] = lacking[index]
 
 
 def _spans(table: Columns, onsets: np.ndarray, details: tuple[np.ndarray, ...], end: float) -> list[Span]:

@@ -130,6 +130,8 @@ def _header(
         if rule not in MINOR_RULES:
             raise InputError(f"{value[:40]!r} is none of {', '.join(MINOR_RULES)}")
         dialect = dialect._replace(sixth=rule) if tag == "sixthminor" else dialect._replace(seventh=rule)
+    elif tag.startswith(("note", "pedal", "form")):
+        pass
     elif re.match(r"\W?m\d", tag) or (
         started and re.match(r"[\w.]", tag) and (not colon or tag[0].isdigit())
     ):
@@ -158,6 +160,6 @@ def _words(text: str) -> list[tuple[float, str]]:
             beat = exact_beat(float(match[1].replace(",", ".")))
             if match[2]:  # b1.66.5 is halfway through the third that starts at b1.66.
                 beat += float(match[2]) / (3 if round(beat * 3, 6) % 1 == 0 else 2)
-        elif not word.startswith("?") and word != "=":  # `?(G:` offers a key without taking it.
+        elif not word.startswith("?") and word not in ("=", "(", ")"):  # `?(G:` only offers a key.
             words.append((beat, word))
     return words

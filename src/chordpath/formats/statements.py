@@ -66,13 +66,13 @@ class Timeline:
         self._measures = piece.measures.tolist()
         self._beats = piece.beat_lengths.tolist()
         self._bars: list[list[int]] = []
-        reached = 0.0
-        for index, (_, duration, _, _, _, _, offset, _) in enumerate(self._measures):
-            if index and offset > reached - EPSILON:
+        previous = None
+        for index, (_, _, number, _, _, _, offset, _) in enumerate(self._measures):
+            if offset and number == previous:
                 self._bars[-1].append(index)
             else:
                 self._bars.append([index])
-            reached = offset + duration
+            previous = number
         self._places: dict[int, list[int]] = defaultdict(list)
         for place, number in enumerate(self._numbers(set(named))):
             self._places[number].append(place)

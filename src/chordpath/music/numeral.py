@@ -54,7 +54,7 @@ MAX_LENGTH = 100
 _DEGREE = r"(?P<signs>#{0,4}|[b-]{0,4})(?P<roman>VII|VI|V|IV|III|II|I|vii|vi|v|iv|iii|ii|i)"
 _CHORD = re.compile(
     rf"(?:(?P<name>(?i:Cad|Ger|It|Fr)|N)\+?|{_DEGREE})(?P<sign>/o|dim|aug|[oø+])?(?P<seventh>maj|M|d)?"
-    r"(?P<figures>(?:/?[#b]{0,2}\d)*)(?P<plus>\+)?(?P<brackets>(?:\[(?:(?:no|add)?[#b-]*\d\d?)+\])*)"
+    r"(?P<figures>(?:/?[#b]{0,2}\d)*)(?P<plus>\+)?(?P<brackets>(?:\[(?:(?:no|add|maj)?[#b-]*\d\d?)+\])*)"
     r"(?:\((?P<changes>[-+^v#b\d]+)\))?"
 )
 _TYPOGRAPHY = str.maketrans({"♭": "b", "♯": "#", "°": "o", "%": "ø", "Ø": "ø", "∅": "ø", " ": None})
@@ -199,8 +199,9 @@ def _tones(
     }
     seventh = _scale_seventh(root, key, lower_case)
     if "7" not in bracketed:
+        major = part["seventh"] in ("M", "maj") or "maj7" in part["brackets"]
         from_scale = dialect.diatonic_sevenths and seventh == MAJOR_SEVENTH and not part["seventh"]
-        seventh = MAJOR_SEVENTH if from_scale or part["seventh"] in ("M", "maj") else MINOR_SEVENTH
+        seventh = MAJOR_SEVENTH if from_scale or major else MINOR_SEVENTH
     if part["sign"] in ("o", "dim"):
         tones = list(CHORD_TONES["dim7"])
     elif part["sign"] in ("ø", "/o"):
