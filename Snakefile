@@ -7,6 +7,12 @@ report: "workflow/report/workflow.rst"
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/corpus.smk"
+include: "workflow/rules/paper.smk"
+include: "workflow/rules/full.smk"
+include: "workflow/rules/scores.smk"
+include: "workflow/rules/analyses.smk"
+include: "workflow/rules/mazurkas.smk"
 include: "workflow/rules/report.smk"
 
 

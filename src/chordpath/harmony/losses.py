@@ -27,9 +27,17 @@ def numeral_error(truth: np.ndarray, guess: np.ndarray) -> np.ndarray:
     return (truth != guess) | (truth["quality"] == QUALITIES.index("other"))
 
 
+def chord_difference(truth: np.ndarray, guess: np.ndarray) -> np.ndarray:
+    return distance(chord_bits(truth), chord_bits(guess))
+
+
+def scale_difference(truth: np.ndarray, guess: np.ndarray) -> np.ndarray:
+    return distance(scale_bits(truth), scale_bits(guess))
+
+
 def symmetric_difference(truth: np.ndarray, guess: np.ndarray) -> np.ndarray:
     """The paper's loss: pitch classes in just one of the two chords, plus those in just one of the scales."""
-    return distance(chord_bits(truth), chord_bits(guess)) + distance(scale_bits(truth), scale_bits(guess))
+    return chord_difference(truth, guess) + scale_difference(truth, guess)
 
 
 LOSSES: dict[str, Loss] = {"numeral": numeral_error, "symmetric_difference": symmetric_difference}

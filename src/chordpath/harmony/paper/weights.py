@@ -21,9 +21,8 @@ _PLACES = ("on the downbeat", "on another beat", "off the beat or held over")
 
 
 def random_weights(seed: int) -> np.ndarray:
-    """[12] a direction chosen uniformly. Only the direction matters to the best path."""
-    theta = np.random.default_rng(seed).normal(size=len(FREE_TERMS))
-    return theta / np.linalg.norm(theta)
+    """[12] sixteen normal weights, moved to the nearest point where their groups sum to zero."""
+    return np.linalg.pinv(BASIS).round(12) @ np.random.default_rng(seed).normal(size=len(TERMS))
 
 
 def named_weights(theta: np.ndarray) -> dict[str, float]:

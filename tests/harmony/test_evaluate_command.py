@@ -1,0 +1,94 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+from chordpath.cli import app
+from chordpath.corpora.music21_works import write_pairs
+from chordpath.files import InputError
+from chordpath.formats.benchmark_table import read_analysis, read_reference
+
+REFERENCE = """onset duration key tonicized_key root quality bass
+0 3 C C C maj C
+3 1 C C G dom7 B
+""".replace(" ", "\t")
+ANALYSIS = """onset key tonicized_key root quality bass
+1 C C C maj C
+3 C C G maj B
+""".replace(" ", "\t")
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, ["evaluate", *map(str, arguments)])
+
+
+def scores(*arguments):
+    return json.loads(run(*arguments, "--json").stdout)
+
+
+@pytest.fixture
+def folders(tmp_path):
+    for name, text in {"truth/a": REFERENCE, "truth/b": REFERENCE, "guess/a": ANALYSIS}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / f"{name}.tsv").write_text(text)
+    return tmp_path / "truth", tmp_path / "guess"
+
+
+def test_time_and_pieces_with_no_analysis_are_wrong(folders):
+    result = scores(*folders)
+    assert (result["pieces"], result["missing"], result["rn"], result["root"]) == (2, 1, 25, 37.5)
+    shown = run(*folders, "--by-piece")
+    assert ["rn", "25.0", "0.0", "to", "50.0"] in map(str.split, shown.stdout.splitlines())
+    assert "b has no analysis" in shown.stderr
+
+
+def test_two_files_or_a_list_choose_the_pieces(folders, tmp_path):
+    truth, guess = folders
+    assert scores(truth / "b.tsv", guess / "a.tsv")["rn"] == 50
+    (tmp_path / "names").write_text("a\n\n")
+    assert scores(*folders, "--only", tmp_path / "names")["rn"] == 50
+
+
+def test_a_bad_file_is_named_and_the_rest_are_scored(folders):
+    (folders[1] / "b.tsv").write_text(ANALYSIS.replace("G", "H"))
+    result = run(*folders, "--json")
+    assert result.exit_code == 1
+    assert "b.tsv: line 3: 'H' is not a pitch" in result.stderr
+    assert json.loads(result.stdout)["rn"] == 25
+
+
+def test_a_spreadsheets_copy_reads_the_same(folders, tmp_path):
+    header, first, second = REFERENCE.replace("\t", ";").splitlines()
+    (tmp_path / "copy.csv").write_text(f"Sonata\n{header.upper()}\n{second}\n\n0,0{first[1:]}\n", "utf-8-sig")
+    assert read_reference(tmp_path / "copy.csv") == read_reference(folders[0] / "a.tsv")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (ANALYSIS.replace("1", "nan"), "onset 'nan'"),
+        (ANALYSIS.replace("maj", "sus"), "quality 'sus'"),
+        ("", "header"),
+    ],
+)
+def test_what_cannot_be_read_is_named(tmp_path, text, message):
+    (tmp_path / "a.tsv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_analysis(tmp_path / "a.tsv")
+
+
+@pytest.mark.parametrize("model", ["paper", "music21"])
+def test_a_model_is_scored_on_a_corpus(tmp_path, model):
+    write_pairs(["bach/001"], tmp_path)
+    result = scores(tmp_path, "--model", model)
+    assert [row["piece"] for row in result["by_piece"]] == ["bach/001"]
+    assert min(result["key"], result["root"]) > 70
+
+
+def test_it_agrees_with_the_benchmarks_scorer(shared):
+    folders = shared / "benchmark/reference/test", shared / "benchmark/augmentednet"
+    command = [sys.executable, shared / "benchmark/score.py", *folders, "--json"]
+    theirs, ours = json.loads(subprocess.check_output(command)), scores(*folders)
+    assert {name: round(ours[name], 1) for name in theirs} == theirs
