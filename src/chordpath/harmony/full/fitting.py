@@ -1,16 +1,25 @@
 """The first training stage: fit the network by likelihood. Needs torch, from the `train` extra."""
 
+import hashlib
 import logging
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from chordpath.files import InputError
+from chordpath.harmony.full import checkpoints
+from chordpath.harmony.full.export import to_onnx
 from chordpath.harmony.full.lessons import UNKNOWN, Batch, Lesson, batches
 from chordpath.harmony.full.network import Network
+from chordpath.harmony.full.scorer import NetworkScorer
 from chordpath.harmony.full.vocabulary import Vocabulary
+from chordpath.music.fingerprint import signature
+from chordpath.music.labelled import LabelledPiece
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +27,50 @@ LEARNING_RATE = 4e-3
 WEIGHT_DECAY = 0.05
 # The chord and the tonicized key follow from the function, but asking for them too speeds learning.
 LOSS_WEIGHTS = {"key": 1.0, "function": 1.0, "inversion": 1.0, "change": 0.5, "chord": 0.3, "tonicized": 0.3}
+
+
+def fit_scorer(
+    pieces: Sequence[LabelledPiece],
+    checkpoint: Path,
+    *,
+    epochs: int,
+    seed: int = 0,
+    threads: int = 1,
+    favour: Sequence[str] = (),
+) -> NetworkScorer:
+    """Fit a network, going on from `checkpoint` if that holds an unfinished fit of the same job.
+
+    Annotators differ in their habits. The network follows those of the pieces whose names match a pattern in
+    `favour`, or of all pieces if there is none.
+    """
+    if not pieces:
+        raise InputError("there are no labelled pieces to fit the scorer on")
+    favoured = [any(fnmatchcase(each.name, pattern) for pattern in favour or ["*"]) for each in pieces]
+    if not any(favoured):
+        raise InputError(f"no training piece has a name like {' or '.join(favour)}")
+    lessons = [Lesson(*pair) for pair in zip(pieces, favoured, strict=True)]
+    vocabulary = Vocabulary.commonest(lesson.states for lesson in lessons)
+    torch.set_num_threads(threads)
+    torch.manual_seed(seed)
+    network = Network(vocabulary)
+    optimisers = _optimisers(network)
+    job = _job(lessons, [epochs, seed, favoured])
+    for epoch in range(checkpoints.resume(checkpoint, job, network, optimisers), epochs):
+        loss = _epoch(network, optimisers, lessons, vocabulary, epoch, epochs, seed)
+        checkpoints.save(checkpoint, job, epoch + 1, network, optimisers)
+        log.info("epoch %d of %d: loss %.3f", epoch + 1, epochs, loss)
+    return NetworkScorer(to_onnx(network), vocabulary, {each.name: signature(each.piece) for each in pieces})
+
+
+def _job(lessons: Sequence[Lesson], settings: list[object]) -> str:
+    """A digest of all that a fit depends on, this package's code included."""
+    digest = hashlib.sha256(repr(settings).encode())
+    for module in ("fitting", "inputs", "lessons", "network", "vocabulary"):
+        digest.update(Path(__file__).with_stem(module).read_bytes())
+    for lesson in lessons:
+        for array in (lesson.piece.notes, lesson.piece.measures, lesson.states, lesson.times):
+            digest.update(array.tobytes())
+    return digest.hexdigest()
 
 
 def _optimisers(network: Network) -> list[torch.optim.Optimizer]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from chordpath.harmony.full.inputs import Inputs, inputs_of
 from chordpath.harmony.full.vocabulary import KEYS, Vocabulary
 from chordpath.harmony.lattice import Lattice, Level
 from chordpath.harmony.pins import pinned_frames, ruled_out
+from chordpath.music.fingerprint import is_among, signature
 from chordpath.music.label import Key, Mark
 from chordpath.music.labelled import LabelledPiece
 from chordpath.music.piece import EPSILON, Piece
@@ -30,7 +32,7 @@ MULTIPLE = 4  # The network takes frames in fours.
 class NetworkScorer:
     onnx: bytes
     vocabulary: Vocabulary
-    heard: dict[str, Any]  # The names and fingerprints of the pieces that it was fitted on.
+    fitted_on: dict[str, np.ndarray]  # The signature of each piece, by name.
 
     feature_names = tuple(LIKELIHOOD_WEIGHTS)
 
@@ -101,15 +103,21 @@ class NetworkScorer:
 
     def seen(self, labelled: LabelledPiece) -> bool:
         """Whether the network was fitted on this music, under any name and in any key."""
-        return False
+        return is_among(signature(labelled.piece), list(self.fitted_on.values()))
 
     def to_dict(self) -> dict[str, Any]:
-        return {"functions": self.vocabulary.functions.tolist(), "heard": self.heard}
+        sizes = {name: len(hashes) for name, hashes in self.fitted_on.items()}
+        return {"functions": self.vocabulary.functions.tolist(), "fitted_on": sizes}
 
     @property
     def attachments(self) -> dict[str, bytes]:
-        return {"network.onnx": self.onnx}
+        signatures = b"".join(hashes.astype("<u4").tobytes() for hashes in self.fitted_on.values())
+        return {"network.onnx": self.onnx, "signatures.bin": signatures}
 
     @classmethod
     def from_parts(cls, stored: dict[str, Any], attachment: Callable[[str], bytes]) -> "NetworkScorer":
-        return cls(attachment("network.onnx"), Vocabulary(np.array(stored["functions"])), stored["heard"])
+        """The scorer that gave `stored` as its `to_dict`, and whose `attachments` can be read by name."""
+        hashes, sizes = np.frombuffer(attachment("signatures.bin"), "<u4"), stored["fitted_on"]
+        edges = pairwise(accumulate(sizes.values(), initial=0))
+        fitted_on = {name: hashes[start:stop] for name, (start, stop) in zip(sizes, edges, strict=True)}
+        return cls(attachment("network.onnx"), Vocabulary(np.array(stored["functions"])), fitted_on)
