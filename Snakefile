@@ -13,6 +13,7 @@ include: "workflow/rules/full.smk"
 include: "workflow/rules/scores.smk"
 include: "workflow/rules/analyses.smk"
 include: "workflow/rules/mazurkas.smk"
+include: "workflow/rules/oom.smk"
 include: "workflow/rules/report.smk"
 
 

@@ -14,7 +14,7 @@ from chordpath.oom.model import OOM
 
 @dataclass(frozen=True, eq=False)
 class ContinuousOOM:
-    """Waiting a time r applies exp(r * generator). Looking takes no time: the operators of `instant` sum to I."""
+    """Waiting a time r applies exp(r * generator). Looking is `instant`: its operators sum to the identity."""
 
     generator: np.ndarray
     instant: OOM
@@ -23,7 +23,7 @@ class ContinuousOOM:
     def from_rates(
         cls, rates: ArrayLike, emissions: ArrayLike, *, symbols: Iterable[Hashable] = ()
     ) -> "ContinuousOOM":
-        """A stationary Markov jump process, seen through `emissions`. The diagonal of `rates[from, to]` is ignored."""
+        """A stationary jump process, seen through `emissions`. `rates[from, to]` counts off the diagonal."""
         jumps = np.array(rates, float, ndmin=2)
         np.fill_diagonal(jumps, 0)
         if jumps.shape != (len(jumps),) * 2 or not (jumps >= 0).all():

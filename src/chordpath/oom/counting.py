@@ -5,6 +5,8 @@ count B_j a A_i. Then the operator of `a` is W_a V^-1, and the model is interpre
 """
 
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -44,7 +46,7 @@ class OnlineLearner:
             dim = len(self._events)
         if dim is None or dim < 1 or not half_life >= 1:
             raise InputError(f"dim and half_life must be at least 1, not {dim} and {half_life}")
-        self.dim, self.length = dim, length or _lengths(len(self.symbols), dim)[0]
+        self.dim, self.length = dim, length or _lengths(len(self.symbols), dim)[:2][-1]
         windows = len(self.symbols) ** (2 * self.length + 1)
         if windows > MAX_WINDOWS:
             raise InputError(f"counting would need {windows:,} windows; the limit is {MAX_WINDOWS:,}")
@@ -75,7 +77,9 @@ class OnlineLearner:
             raise InputError(f"counting needs {2 * self.length + 1} symbols in a row")
         hankel = self._counts.reshape(words, words, -1).sum(axis=2)
         if self._events is None:
-            pasts, _, futures = soft_events(hankel.copy(), self.dim)
+            _, values, futures = soft_events(hankel.copy(), self.dim)
+            # A dimension no stronger than the noise would make the matrix to invert nearly singular.
+            futures = futures[:, values >= min(np.sqrt(words / total), 1)]
             events = partition(futures * hankel.sum(axis=0)[:, None])
         else:
             events = self._events
@@ -98,11 +102,14 @@ def count(coded: Coded, dim: int | None, **choice: Any) -> OOM:
 
 def count_best(holdout: Holdout, dim: int) -> OOM:
     """The estimate from words of the length that the hold-out prefers."""
-    lengths = _lengths(len(holdout.whole.symbols), dim)
-    if len(holdout.training.codes) < 100:
-        return count(holdout.whole, dim)
-    losses = [holdout.judge(count(holdout.training, dim, length=length)).loss for length in lengths]
-    return count(holdout.whole, dim, length=lengths[np.argmin(losses)])
+    lengths, tried = _lengths(len(holdout.whole.symbols), dim), []
+    for length in lengths:
+        with suppress(InputError):  # The sequences may be too short for it.
+            tried.append((holdout.floored(count(holdout.training, dim, length=length)), length))
+    if not tried:
+        return count(holdout.whole, dim, length=lengths[0])
+    best, length = min(tried, key=lambda pair: pair[0].loss)
+    return replace(count(holdout.whole, dim, length=length), floor=holdout.final_floor(best.model))
 
 
 def _lengths(symbols: int, dim: int) -> Sequence[int]:

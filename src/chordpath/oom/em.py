@@ -9,6 +9,8 @@ from chordpath.oom.model import OOM
 from chordpath.oom.symbols import Coded
 
 BATCH = 4096
+BATCHES = 50  # At most, in a sample.
+SUMMED = 1 << 17  # Longer sums would lose too much in single precision.
 RATE = 0.7  # The share of the counts that one batch replaces.
 
 
@@ -48,16 +50,18 @@ class Fit:
 
     def toward(self, codes: np.ndarray, rate: float = 1.0, scale: float = 1.0) -> "Fit":
         """Replace a share `rate` of the counts by `scale` times those expected in `codes`."""
-        counts, starts, _ = expect(self.moves(), self.initial, codes)
-        counts *= rate * scale
-        counts += (1 - rate) * self.counts
-        return replace(self, counts=counts, starts=(1 - rate) * self.starts + rate * scale * starts)
+        moves, counts, starts = self.moves(), (1 - rate) * self.counts, (1 - rate) * self.starts
+        for start in range(0, len(codes), SUMMED):
+            expected = expect(moves, self.initial, codes[start : start + SUMMED])
+            counts += rate * scale * expected.counts
+            starts += rate * scale * expected.starts
+        return replace(self, counts=counts, starts=starts)
 
 
 def hasten(fit: Fit, coded: Coded, steps: int, random: np.random.Generator) -> Fit:
     """Take steps on small batches: each goes nearly as far as a step on everything, but adds noise."""
     length = len(coded.codes)
-    batch = max(BATCH, 30 * len(coded.symbols), length // 50)
+    batch = max(BATCH, 30 * len(coded.symbols), length // BATCHES)
     batches = np.array_split(coded.codes, max(length // batch, 1))
     for i in np.resize(random.permutation(len(batches)), steps):
         fit = fit.toward(batches[i], RATE if len(batches) > 1 else 1, length / len(batches[i]))
@@ -68,12 +72,4 @@ def settle(fit: Fit, coded: Coded, steps: int = 1) -> Fit:
     """Take steps on everything."""
     for _ in range(steps):
         fit = fit.toward(coded.codes)
-    return fit
-
-
-def sweep(fit: Fit, coded: Coded) -> Fit:
-    """Pass once over a long sample, adding each chunk's counts to those so far."""
-    for chunk in coded.chunks():
-        counts, starts, _ = expect(fit.moves(), fit.initial, chunk)
-        fit = replace(fit, counts=fit.counts + counts, starts=fit.starts + starts)
     return fit

@@ -59,7 +59,7 @@ def fingerprint(
 
 
 def partition(rows: np.ndarray) -> np.ndarray:
-    """Put the rows of [words, dim] in `dim` groups whose sums span a large volume. Returns [dim, words], 0 or 1.
+    """Put the rows of [words, dim] in `dim` groups whose sums span a large volume: [dim, words] of 0 and 1.
 
     Each group starts from the row farthest from the span of those before. The volume is linear in the
     group of any one row, so each row then moves to where it adds most.

@@ -30,11 +30,11 @@ def expect(moves: np.ndarray, initial: np.ndarray, codes: np.ndarray) -> Expecta
     forward, backward = simd.padded(events, np.float32), simd.padded(events.transpose(0, 2, 1), np.float32)
     sums = simd.zeros(forward.shape, np.float32)
     pasts, futures = simd.zeros((2, BLOCK + 1, dim), np.float32)
-    sampled = np.empty((len(codes) // 16 + 1, dim), np.float32)
+    sampled = np.empty(((len(codes) + 15) // 16, dim), np.float32)
     pasts[0, :dim] = 1 / dim
     _expect(forward, backward, codes, pasts, futures, np.ones(BLOCK + 1, np.float32), sums, sampled)
     counts = (sums[:, :dim, :dim] * events).astype(float)
-    return Expectation(counts[:count], counts[START].sum(axis=0), sampled[:-1])
+    return Expectation(counts[:count], counts[START].sum(axis=0), sampled)
 
 
 @simd.kernel

@@ -56,21 +56,26 @@ def comparison(source: OOM, learners: Sequence[str], lengths: Sequence[int], see
                 "learner": learner,
                 "length": length,
                 "seed": seed,
-                "excess": loss - entropy,
+                "excess_millibits": 1000 * (loss - entropy),
                 "seconds": seconds,
             }
 
 
-def tracking(first: OOM, second: OOM, length: int, half_lives: Sequence[float], seeds: int) -> Iterator[Row]:
-    """Online learners' excess loss on each next stretch, as `first` gives way to `second` after `length` symbols."""
-    stretches = 25
+def tracking(length: int, half_lives: Sequence[float], seeds: int) -> Iterator[Row]:
+    """Online learners' excess loss on each next stretch, as one source gives way to another after `length`."""
+    first, second, stretches = sources.random_oom(3, 3, seed=2), sources.random_oom(3, 3, seed=3), 25
     for half_life, seed in product([*half_lives, np.inf], range(seeds)):
         learner, seen = OnlineLearner(first.symbols, first.dim, half_life=half_life), 0
         for source in (first, second):
             for stretch in np.array_split(source.sample(length, seed), stretches):
                 if seen:
                     excess = learner.model().log_loss(stretch) - source.log_loss(stretch)
-                    yield {"half_life": half_life, "seed": seed, "position": seen, "excess": excess}
+                    yield {
+                        "half_life": half_life,
+                        "seed": seed,
+                        "position": seen,
+                        "excess_millibits": 1000 * excess,
+                    }
                 learner.update(stretch)
                 seen += len(stretch)
 

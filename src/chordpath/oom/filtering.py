@@ -19,7 +19,7 @@ STRIDE_BYTES = 1 << 19  # The operators of words must stay in the processor's ca
 
 
 class Tables(NamedTuple):
-    """A model as the loops read it. Events are the symbols, then unions; negative codes index from the end."""
+    """A model as the loops read it. Events are the symbols, then unions; negative codes count backwards."""
 
     operators: np.ndarray  # [events, dim, dim], transposed
     predictor: np.ndarray  # [1, dim, symbols]; without a floor, summed along the symbols
@@ -53,7 +53,7 @@ class Tables(NamedTuple):
             simd.padded(events.transpose(0, 2, 1)),
             predictor,
             unions,
-            simd.padded(own_states[None])[0],
+            simd.padded(own_states[None])[0, : len(events)],
             floors,
         )
 
@@ -130,10 +130,10 @@ def _predict(
     if floors[0]:
         for a in range(len(floors)):
             p = chances[0, a]
-            chances[1, a] = max((p + np.sqrt(p * p + 4 * floors[a] ** 2)) / 2, floors[a] ** 2 / RUNAWAY)
+            chances[1, a] = (p + np.sqrt(p * p + 4 * floors[a] ** 2)) / 2 + floors[a] ** 2 / RUNAWAY
         whole = 0.0
         for a in range(len(floors)):
-            whole += chances[1, a] if chances[0, a] > -RUNAWAY else np.inf
+            whole += chances[1, a]
             chances[0, a] = whole
     return chances[0, len(floors) - 1]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from chordpath.oom.filtering import score
 from chordpath.oom.model import OOM
-from chordpath.oom.symbols import CUT, START, Coded
+from chordpath.oom.symbols import START, Coded, behind_cut
 
 SEARCHED = 1_000_000  # Choices are made on this many symbols at most. The final fit sees them all.
 
@@ -30,12 +30,12 @@ class Judged(NamedTuple):
 
 class Holdout:
     def __init__(self, coded: Coded) -> None:
-        self.whole, self.sample = coded, coded.excerpt(SEARCHED)
-        self.training, self.held = self.sample.split()
+        self.whole, sample = coded, coded.excerpt(SEARCHED)
+        self.training, self.held = sample.split()
         if self.training.codes.max() < 0 or self.held.codes.max() < 0:
-            self.training = self.held = self.sample
+            self.training = self.held = sample
         edges = np.linspace(0, len(self.held.codes), 17).astype(int)
-        self._stretches = [np.insert(self.held.codes[a:b], 0, CUT) for a, b in pairwise(edges)]
+        self._stretches = [behind_cut(self.held.codes[a:b]) for a, b in pairwise(edges)]
 
     def judge(self, model: OOM) -> Judged:
         return Judged(
@@ -58,6 +58,10 @@ class Holdout:
         if raised.model.floor > model.floor:
             return raised
         return self.best(replace(model, floor=model.floor / 2.5**i) for i in range(3))
+
+    def final_floor(self, model: OOM) -> float:
+        """What the floor of a model from the training part becomes for one from everything."""
+        return float(min(model.floor * np.sqrt(len(self.training.codes) / len(self.whole.codes)), 1))
 
     def started(self, model: OOM, initial: np.ndarray) -> OOM:
         """The model started in `initial` if the sequences clearly do start there, else as it is."""

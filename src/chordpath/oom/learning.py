@@ -72,8 +72,7 @@ def learn(
         if refined.clearly_beats(spectral) if larger else not spectral.clearly_beats(refined):
             return refinement.finished(fit)
     spectrum = Spectrum(coded, spectral.model.dim, words)
-    floor = spectral.model.floor * np.sqrt(len(holdout.training.codes) / len(coded.codes))
-    return _started(holdout, spectrum, spectral.model.dim, floor=min(float(floor), 1))
+    return _started(holdout, spectrum, spectral.model.dim, floor=holdout.final_floor(spectral.model))
 
 
 def _spectral(holdout: Holdout, limit: int, exactly: bool) -> tuple[Judged, int]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chordpath.oom.em import Fit, hasten, settle, sweep
+from chordpath.oom.em import BATCHES, Fit, hasten, settle
 from chordpath.oom.holdout import Holdout, Judged
 from chordpath.oom.model import OOM
 from chordpath.oom.resizing import clustered, reduced
@@ -44,11 +44,10 @@ class Refinement:
 
     def finished(self, fit: Fit) -> OOM:
         """The model after EM has seen the held-out symbols, and any beyond those searched."""
-        holdout = self.holdout
-        fit = settle(fit, holdout.sample, 3 * self._effort(fit))
-        if holdout.whole is not holdout.sample:
-            fit = sweep(fit, holdout.whole)
-        return self._model(fit)
+        whole = self.holdout.whole
+        if len(whole.codes) > 2 * len(self.training.codes) + 16:
+            return self._model(settle(hasten(fit, whole, BATCHES, self.random), whole, 2))
+        return self._model(settle(fit, whole, 3 * self._effort(fit)))
 
     def _grown(self, start: OOM, size: int) -> Candidate:
         fit = self._hasten(clustered(start, self.training, size, self.random), 70)

@@ -4,6 +4,7 @@ A compiler leaves a loop of 7 or 32 steps scalar when it does not know the lengt
 intrinsics say outright that 64 bytes move at once; LLVM maps that onto whatever the processor has.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ def zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
     """Zeros whose rows are padded to whole vectors and start on a cache line."""
     size = np.dtype(dtype).itemsize
     shape = (*shape[:-1], shape[-1] + -shape[-1] % (BYTES // size))
-    raw = np.zeros(int(np.prod(shape)) * size + BYTES, np.uint8)
+    raw = np.zeros(math.prod(shape) * size + BYTES, np.uint8)
     return np.ndarray(shape, dtype, raw, -raw.ctypes.data % BYTES)
 
 

@@ -90,7 +90,7 @@ def soft_events(hankel: np.ndarray, dim: int) -> tuple[np.ndarray, np.ndarray, n
 
 
 def _windows(coded: Coded, words: Vocabulary) -> Iterator[tuple[np.ndarray, ...]]:
-    """Chunks of codes, with the longest word before each code, from it on (-1 too near an end), and after it."""
+    """Chunks of codes, with the longest word before each, from it on (-1 near an end), and after it."""
     for start in range(0, len(coded.codes), CHUNK):
         margin = min(start, LONGEST)
         codes = coded.codes[start - margin : start + CHUNK + LONGEST + 1]

@@ -50,7 +50,11 @@ class Coded:
         return self._joined(np.concatenate(c[:7]) for c in cycles), self._joined(c[7] for c in cycles)
 
     def _joined(self, stretches: Iterable[np.ndarray]) -> "Coded":
-        return Coded(np.concatenate([np.insert(part, 0, CUT) for part in stretches]), self.symbols)
+        return Coded(np.concatenate([behind_cut(part) for part in stretches]), self.symbols)
+
+
+def behind_cut(codes: np.ndarray) -> np.ndarray:
+    return np.concatenate([np.array([CUT], np.int16), codes])
 
 
 class Encoder(dict):

@@ -71,14 +71,14 @@ def name(symbol: Hashable) -> str:
 
 
 def _blocks(path: str | Path) -> Iterator[str]:
-    """The text in blocks that end before a word, where there are words."""
+    """The text in blocks that end with a word, where there are words."""
     with Path(path).open(encoding="utf-8-sig") as file:
         rest = ""
         try:
             while block := rest + (fresh := file.read(CHUNK)):
                 if "\0" in fresh:
                     raise InputError("it is not UTF-8 text")
-                last = re.search(r"[^\s,;]*[\s,;]*[^\s,;]*$", block[-2 * LONGEST_WORD :])
+                last = re.search(r"[\s,;]*[^\s,;]*\Z", block[-2 * LONGEST_WORD :])
                 rest = last[0] if last and len(fresh) == CHUNK else ""
                 yield block[: len(block) - len(rest)]
         except UnicodeDecodeError as error:

@@ -1,0 +1,108 @@
+import json
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from chordpath.cli.oom import app
+from chordpath.files import InputError
+from chordpath.oom import OOM, text
+from chordpath.oom.model import summing_basis
+from chordpath.oom.sources import random_oom
+from chordpath.oom.symbols import START
+from chordpath.oom.text import read_text
+
+
+def command(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def read(tmp_path, content, **options):
+    (tmp_path / "in.txt").write_bytes(content.encode())
+    coded = read_text([tmp_path / "in.txt"], **options).coded
+    return " ".join(
+        coded.symbols[code] if code >= 0 else "|" if code == START else "?" for code in coded.codes
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("I V I\nii V\n", "| I V I | ii V"),
+        ('\ufeff\r\n"I","V",I,,\r\n,,,\r\n\r\nii;\tV', "| I V I | ii V"),
+        ("I,,V ? I", "| I ? V ? I"),
+        ("up\ndown\n\nup\nup\n", "| up down up up"),
+        ("abba\n", "| a b b a"),
+    ],
+)
+def test_text_as_people_save_it(tmp_path, content, expected):
+    assert read(tmp_path, content) == expected
+
+
+def test_ambiguous_lines_need_a_unit(tmp_path):
+    with pytest.raises(InputError, match="--unit"):
+        read(tmp_path, "abb\nba\n")
+    assert read(tmp_path, "abb\nba\n", unit="characters") == "| a b b | b a"
+
+
+def test_blocks_do_not_cut_words(tmp_path, monkeypatch):
+    content = "one two,,three four\n" * 40
+    whole = read(tmp_path, content)
+    for size in range(100, 120):
+        monkeypatch.setattr(text, "CHUNK", size)
+        assert read(tmp_path, content) == whole
+
+
+def test_sample_fit_score_plot(tmp_path):
+    source, data, model = tmp_path / "source.json", tmp_path / "data.txt", tmp_path / "model.json"
+    random_oom(12, 3).save(source)
+    data.write_text(command("sample", source, "-n", 20_000).stdout)
+    assert "20,000 words in 1 sequence" in command("fit", data, "--out", model).stdout
+    true, learned = (float(command("score", path, data).stdout.split()[4]) for path in (source, model))
+    assert learned == pytest.approx(true, abs=0.01)
+    command("plot", model, data, "--out", tmp_path / "plot.png")
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_scoring_goes_on_after_a_bad_file(tmp_path):
+    random_oom(2, 2).save(tmp_path / "model.json")
+    (tmp_path / "good.txt").write_text("0 1 1 0")
+    result = command("score", tmp_path / "model.json", tmp_path / "absent.txt", tmp_path / "good.txt")
+    assert result.exit_code == 1 and "absent.txt" in result.stderr and "good.txt" in result.stdout
+
+
+def test_an_input_is_never_overwritten(tmp_path):
+    (data := tmp_path / "data.txt").write_text("a b a")
+    with pytest.raises(InputError, match="also an input"):
+        command("fit", data, "--out", data)
+    assert data.read_text() == "a b a"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("{", "not an OOM file"),
+        ("[]", "not an OOM file"),
+        ("[" * 100_000, "not an OOM file"),
+        ('{"initial": [1]}', "no 'operators'"),
+        ('{"operators": [[[1]]], "initial": [1], "version": 2}', "version 2"),
+        ('{"operators": [[[1, 0]]], "initial": [1]}', "must be"),
+        ('{"operators": [[[NaN]]], "initial": [1]}', "finite"),
+        ('{"operators": [[[0.5]]], "initial": [1]}', "sum to 1"),
+    ],
+    ids=range(8),
+)
+def test_bad_model_files_are_named(tmp_path, content, cause):
+    (tmp_path / "bad.json").write_text(content)
+    with pytest.raises(InputError, match=f"bad.json: .*{cause}"):
+        OOM.load(tmp_path / "bad.json")
+
+
+@pytest.mark.parametrize("weights", [[2, 3, 4], [1, 0, 0], [-1, 2, 0.5]])
+def test_a_file_may_have_any_sum(tmp_path, weights):
+    source = random_oom(2, 3)
+    moved = source.transformed(np.linalg.inv(summing_basis(np.array(weights, float))))
+    content = {"operators": moved.operators.tolist(), "initial": moved.initial.tolist(), "sum": weights}
+    (tmp_path / "model.json").write_text(json.dumps(content))
+    expected = weights @ moved.operators[1] @ moved.operators[0] @ moved.initial
+    assert OOM.load(tmp_path / "model.json").probability([0, 1]) == pytest.approx(expected)

@@ -1,0 +1,109 @@
+"""Each compiled loop against plain numpy."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+
+from chordpath.oom import OOM, spectral, word_probabilities
+from chordpath.oom.baselines import ngram_losses, ngram_order
+from chordpath.oom.expectation import expect
+from chordpath.oom.sources import paper_example, probability_clock, random_oom
+from chordpath.oom.symbols import GAP, START, encode
+from chordpath.oom.vocabulary import commonest_words
+
+
+def noisy(model, size, floor):
+    """Operators with the right column sums that give some words negative probabilities."""
+    noise = np.random.default_rng(0).normal(0, size, model.operators.shape)
+    return replace(model, operators=model.operators + noise - noise.mean(axis=0), floor=floor)
+
+
+@pytest.mark.parametrize(("symbols", "dim"), [(2, 1), (3, 7), (5, 8), (9, 9), (30, 33)])
+@pytest.mark.parametrize("length", [1, 2, 7, 20_001])
+def test_scoring(symbols, dim, length):
+    model = random_oom(symbols, dim)
+    sequence, state, bits = model.sample(length), model.initial, 0
+    for symbol in sequence:
+        state = model.operators[symbol] @ state
+        bits, state = bits - np.log2(state.sum()), state / state.sum()
+    assert model.log_loss(sequence) == pytest.approx(bits / length)
+    assert model.log_loss([sequence, sequence]) == pytest.approx(bits / length)
+    assert model.states(sequence)[-1] == pytest.approx(state)
+
+
+@pytest.mark.parametrize("model", [probability_clock(), random_oom(3, 5)])
+def test_samples_have_the_model_s_word_frequencies(model):
+    sample = list(model.sample(60_000))
+    counts = Counter(zip(sample, sample[1:], sample[2:], strict=False))
+    shares = [counts[word] / len(sample) for word in product(model.symbols, repeat=3)]
+    assert shares == pytest.approx(word_probabilities(model, 3), abs=0.01)
+
+
+@pytest.mark.parametrize("size", [0.1, 3, 1e4])
+def test_a_floor_makes_any_operators_a_distribution(size):
+    model = noisy(random_oom(3, 4), size, 0.01)
+    chances = [model.probability(word) for word in product(range(3), repeat=4)]
+    assert word_probabilities(model, 4).min() < 0 < min(chances)
+    assert sum(chances) == pytest.approx(1)
+    assert np.isfinite(model.log_loss(np.random.default_rng(0).integers(3, size=20_000)))
+    assert model.probability([1, {0, 2}]) == pytest.approx(
+        model.probability([1, 0]) + model.probability([1, 2])
+    )
+
+
+def test_a_floored_model_samples_as_it_predicts():
+    model, word = noisy(random_oom(3, 4), 0.1, 0.01), []
+    for draw in np.random.default_rng(0).random(100):
+        word.append(int(np.searchsorted(np.cumsum(list(model.predict(word).values())), draw)))
+    assert model.sample(100).tolist() == word
+
+
+def test_expected_counts():
+    model, word = random_oom(2, 3, concentration=1), [1, 0, GAP, 1, 1]
+    moves, expected, starts = model.operators.transpose(0, 2, 1), np.zeros((2, 3, 3)), np.zeros(3)
+    for path in product(range(3), repeat=len(word) + 1):
+        steps = list(zip(word, path, path[1:], strict=False))
+        chance = model.initial[path[0]] * np.prod(
+            [moves[a, i, j] if a >= 0 else moves[:, i, j].sum() for a, i, j in steps]
+        )
+        starts[path[0]] += chance
+        for a, i, j in steps:
+            expected[a, i, j] += chance * (a >= 0)
+    found = expect(moves, model.initial, np.array([START, *word] * 50, np.int16))
+    assert found.counts / 50 == pytest.approx(expected / starts.sum(), rel=1e-4)
+    assert found.starts / 50 == pytest.approx(starts / starts.sum(), rel=1e-4)
+
+
+def test_the_automata_find_the_longest_common_word():
+    coded = encode("abaabbab" * 20 + "ccab" * 9)
+    words, text = commonest_words(coded, 25), coded.codes[1:].tolist()
+    state, ending = 0, []
+    for symbol in text:
+        ending.append(state := words.forward[state, symbol])
+    # Two places share a state only if the symbol that ends them is the same, unless it is too rare to be a word.
+    assert len(set(zip(ending, text, strict=True))) - len(set(ending)) <= 1
+    assert len(set(ending)) > 5
+
+
+def test_chunks_do_not_change_the_spectral_estimate(monkeypatch):
+    coded = encode(random_oom(3, 4).sample(5000))
+    whole = spectral.Spectrum(coded, 4, 60).operators
+    monkeypatch.setattr(spectral, "CHUNK", 333)
+    assert spectral.Spectrum(coded, 4, 60).operators == pytest.approx(whole)
+
+
+def test_the_ngram_model_is_a_distribution():
+    training = encode(paper_example().sample(300))
+    for n in (1, 2, 4):
+        bits = [3 * ngram_losses(training, encode(word, "ab"), n)[-1] for word in product("ab", repeat=3)]
+        assert np.exp2(-np.array(bits)).sum() == pytest.approx(1)
+
+
+def test_the_ngram_model_finds_a_markov_chain():
+    chain = OOM([[[0.9, 0.3], [0, 0]], [[0, 0], [0.1, 0.7]]], [0.75, 0.25])
+    training, test = encode(chain.sample(20_000)), encode(chain.sample(20_000, seed=1))
+    assert ngram_order(training) > 1
+    assert ngram_losses(training, test, 2)[-1] == pytest.approx(chain.log_loss(test), abs=0.002)
