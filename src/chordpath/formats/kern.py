@@ -1,7 +1,7 @@
 """Humdrum **kern to a Piece.
 
-The reader is our own because music21 silently loses the notes of nested spine splits. In kern a row is a moment,
-so following the splits needs only a list of the open spines.
+The reader is our own because music21 silently loses the notes of nested spine splits. In kern a row is a
+moment, so following the splits needs only a list of the open spines.
 """
 
 import re
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from chordpath.files import InputError
 from chordpath.formats.limits import check_size, read_bytes
-from chordpath.formats.score import Bar, Score, written_meter
+from chordpath.formats.score import Bar, Score, dotted, written_meter
 from chordpath.music.piece import EPSILON, Piece
 from chordpath.music.pitch import midi_pitch, spelling_of
 
@@ -76,9 +76,8 @@ class _Reader:
         if not any(bar.number for bar in bars[1:]):
             for index, bar in enumerate(bars):
                 bar.number = str(index + (bars[0].number != "0"))
-        # Grace notes or a tempo may follow the last barline.
+        # Grace notes may follow the last barline.
         self.score.notes = [note for note in self.score.notes if note[0] < len(bars)]
-        self.score.tempos = [tempo for tempo in self.score.tempos if tempo[0] < len(bars)]
         return self.score.piece()
 
     def _start(self, tokens: list[str]) -> None:
@@ -183,5 +182,5 @@ def _length(text: str) -> float:
     if not (rhythm := _RHYTHM.search(text)):
         return 0.0
     wholes = int(rhythm[2] or 1) / int(rhythm[1]) if int(rhythm[1]) else 2 ** len(rhythm[1])
-    length = 4 * wholes * (2 - 0.5 ** text.count("."))
+    length = dotted(4 * wholes, text.count("."))
     return length if length > 2 * EPSILON else 0.0

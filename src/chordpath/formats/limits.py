@@ -7,6 +7,7 @@ from chordpath.files import InputError
 from chordpath.music.piece import MAX_MEASURES, MAX_NOTES
 
 MEGABYTE = 1_000_000
+MAX_PARTS = 1_000
 MAX_QUARTERS = 4 * MAX_MEASURES
 
 
@@ -25,10 +26,11 @@ def read_bytes(path: Path, megabytes: int) -> bytes:
         return bounded(stream, megabytes)
 
 
-def check_size(*, notes: int = 0, measures: float = 0, quarters: float = 0) -> None:
+def check_size(*, notes: int = 0, measures: float = 0, quarters: float = 0, parts: int = 0) -> None:
     for count, limit, unit in (
         (notes, MAX_NOTES, "notes"),
         (measures, MAX_MEASURES, "measures"),
+        (parts, MAX_PARTS, "parts"),
         (quarters, MAX_QUARTERS, "quarter notes of time"),
     ):
         if not count <= limit:  # Also true of NaN.

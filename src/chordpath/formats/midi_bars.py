@@ -1,4 +1,4 @@
-"""The measures of a MIDI file, from its time signatures and, where those are missing or misplaced, its notes."""
+"""The measures of a MIDI file, from its time signatures or, where those fail, from its notes."""
 
 import math
 import re
@@ -87,6 +87,8 @@ def _restore_meters(bars: list[Bar]) -> None:
         recurs = sum(bar.meter == bars[0].meter for bar in bars[1:-1]) > 1
         if not recurs or 2 * bars[0].length <= bars[1].length:
             bars[0].meter = bars[1].meter
+            if abs(bars[0].length + bars[-1].length - bars[-2].length) < EPSILON:
+                bars[-1].meter = bars[-2].meter
 
 
 def _numbers(measures: np.ndarray, cued: dict[float, int], first_note: float) -> np.ndarray:
@@ -94,8 +96,7 @@ def _numbers(measures: np.ndarray, cued: dict[float, int], first_note: float) ->
     if not cued:
         padded = len(measures) > 1 and 0.5 <= first_note / measures["duration"][0] < 1
         return np.cumsum(measures["offset"] == 0) - padded
-    numbers = np.arange(1, len(measures) + 1)
-    for time, number in cued.items():
-        index = np.searchsorted(measures["onset"], time - 0.01)
-        numbers[index:] = number + np.arange(len(measures) - index)
-    return numbers
+    times, numbers = np.array([*({0.0: 1} | cued).items()]).T
+    firsts, bars = np.searchsorted(measures["onset"], times - 0.01), np.arange(len(measures))
+    latest = np.searchsorted(firsts, bars, side="right") - 1
+    return numbers[latest] + bars - firsts[latest]

@@ -6,14 +6,14 @@ lose notes: running status across other events, stray bytes, unknown chunks and 
 
 import struct
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from chordpath.files import InputError
-from chordpath.formats.limits import read_bytes
+from chordpath.formats.limits import check_size, read_bytes
 
 MAX_MEGABYTES = 16
 NOTE_OFF, NOTE_ON, CONTROL, PROGRAM, SYSEX = 0x80, 0x90, 0xB0, 0xC0, 0xF0
@@ -29,7 +29,7 @@ class Track:
     start: int  # Zero, except in format 2, where each track follows the one before.
     end: int
     messages: np.ndarray  # Rows of tick, status, first and second data byte.
-    metas: list[tuple[int, int, bytes]] = field(default_factory=list)  # Tick, kind (or SYSEX), payload.
+    metas: list[tuple[int, int, bytes]]  # Tick, kind (or SYSEX), payload.
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +96,7 @@ def open_midi(path: Path) -> MidiFile:
         if name == b"MTrk":
             start = tracks[-1].end if layout == 2 and tracks else 0
             tracks.append(_track(data[body : body + size], start, whole=body + size <= len(data)))
+            check_size(parts=len(tracks))
             position = body + len(tracks[-1].data)
         elif name.isalnum() and body + size <= len(data):
             position = body + size

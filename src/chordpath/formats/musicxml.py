@@ -1,5 +1,6 @@
 """MusicXML and .mxl to a Piece: sounding pitches, without percussion or cue notes."""
 
+import math
 import re
 from functools import lru_cache
 from pathlib import Path
@@ -7,9 +8,10 @@ from pathlib import Path
 from chordpath.files import InputError
 from chordpath.formats.limits import check_size
 from chordpath.formats.musicxml_document import NOTE_VALUES, Element, open_score, walk
-from chordpath.formats.score import Bar, Score, written_meter
+from chordpath.formats.score import Bar, Score, dotted, transposition, whole_alter, written_meter
+from chordpath.music.meter import bar_length
 from chordpath.music.piece import Piece
-from chordpath.music.pitch import midi_pitch, nearest_spelling, spelling_of
+from chordpath.music.pitch import midi_pitch, spelling_of
 
 
 def read(path: Path) -> Piece:
@@ -32,6 +34,7 @@ class _PartReader:
         self.transpositions: dict[str | None, tuple[int, int]] = {}  # Semitones and fifths, by staff.
         self.percussion: set[str] = set()  # Staves with a percussion clef.
         self.ending = 0
+        self.full_bar = math.inf
 
     def read(self, part: Element) -> None:
         bars, notes = self.score.bars, self.score.notes
@@ -44,10 +47,13 @@ class _PartReader:
             for tag, element, onset, duration, fields in events:
                 try:
                     if tag == "note" or tag == "forward":
-                        if onset + duration > length:
-                            length = onset + duration
+                        end = onset + duration
+                        if end > length:
+                            # A whole rest in 3/4, or a forward past the bar line, does not stretch the bar.
+                            is_filler = tag == "forward" or (not onset and "step" not in fields)
+                            length = max(length, min(end, self.full_bar)) if is_filler else end
                         if "step" in fields and "cue" not in fields:
-                            sound = _written(fields["step"], fields.get("alter"), fields.get("octave"))
+                            sound = _written(fields["step"], fields.get("alter"), fields.get("octave", ""))
                             if self.transpositions or self.percussion:
                                 sound = self._sounding(sound, element.findtext("staff", "1"))
                             if sound:
@@ -76,10 +82,12 @@ class _PartReader:
         for clef in attributes.iterfind("clef"):
             change = self.percussion.add if clef.findtext("sign") == "percussion" else self.percussion.discard
             change(clef.get("number", "1"))
-        if bar.meter is None and (time := attributes.find("time")) is not None:
-            bar.meter = written_meter(
+        if (time := attributes.find("time")) is not None:
+            meter = written_meter(
                 zip(time.xpath("beats/text()"), time.xpath("beat-type/text()"), strict=False)
             )
+            self.full_bar = bar_length(meter) if meter else math.inf
+            bar.meter = bar.meter or meter
         _, fifths = self._transposition("1")
         if (sharps := attributes.findtext("key/fifths")) and not self.percussion and bar.signature is None:
             bar.signature = int(sharps) + fifths
@@ -92,18 +100,13 @@ class _PartReader:
 
 @lru_cache(maxsize=4096)
 def _written(step: str, alter: str | None, octave: str) -> tuple[int, ...]:
-    """Pitch and spelling. A microtone goes to the nearest semitone, and a quarter tone toward the natural."""
-    shift = float(alter or 0)
-    spelling = spelling_of(step.strip(), round(shift * 0.999))
+    """Pitch and spelling."""
+    spelling = spelling_of(step.strip(), whole_alter(float(alter or 0)))
     return midi_pitch(spelling, int(octave)), spelling
 
 
 def _interval(transpose: Element) -> tuple[int, int]:
-    semitones = round(float(transpose.findtext("chromatic") or 0))
-    steps = transpose.findtext("diatonic")
-    fifths = 7 * semitones - 12 * int(steps) if steps else 99
-    if abs(fifths) > 12:  # The steps are missing, or disagree with the semitones by an octave.
-        fifths = nearest_spelling(semitones, 0)
+    semitones, fifths = transposition(transpose.findtext("chromatic") or "0", transpose.findtext("diatonic"))
     return semitones + 12 * int(transpose.findtext("octave-change") or 0), fifths
 
 
@@ -111,4 +114,4 @@ def _tempo(element: Element) -> float:
     """Quarter notes a minute of a `sound` or `metronome`, or 0 if it gives none."""
     number = re.search(r"\d+(\.\d+)?", element.get("tempo") or element.findtext("per-minute") or "")
     unit = NOTE_VALUES.get(element.findtext("beat-unit", "quarter"), 0)
-    return float(number[0]) * unit * (2 - 0.5 ** len(element.findall("beat-unit-dot"))) if number else 0
+    return float(number[0]) * dotted(unit, len(element.findall("beat-unit-dot"))) if number else 0

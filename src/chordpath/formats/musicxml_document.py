@@ -13,8 +13,10 @@ from lxml.etree import _Element as Element
 
 from chordpath.files import InputError
 from chordpath.formats.limits import bounded, read_bytes
+from chordpath.formats.score import dotted
 
 MAX_MEGABYTES = 200
+MAX_TAGS = 10_000_000
 _NOTE_NAMES = (
     "long",
     "breve",
@@ -61,6 +63,8 @@ class WalkedMeasure(NamedTuple):
 
 def parse_xml(data: bytes, *, verbatim: bool = False) -> Element:
     """Parse without reading a DTD or expanding an entity. `verbatim` keeps white space and comments."""
+    if len(data) > 3 * MAX_TAGS and data.count(b"<") > MAX_TAGS:
+        raise InputError(f"has more than {MAX_TAGS:,} XML tags")
     parser = etree.XMLParser(
         resolve_entities=False,
         load_dtd=False,
@@ -137,7 +141,7 @@ def walk(part: Element) -> Iterator[WalkedMeasure]:
                     notated = _tuplet_length(element, int(fields["actual-notes"]))
                     if 1e-9 < abs(notated - duration) < min(1 / divisions, notated / 4):
                         duration, rounded = notated, True
-            except (ValueError, TypeError, ZeroDivisionError) as error:
+            except (ValueError, TypeError, ArithmeticError) as error:
                 raise InputError(f"line {element.sourceline}: unusable duration or divisions") from error
             if tag == "note":
                 if "grace" in fields:
@@ -158,7 +162,7 @@ def walk(part: Element) -> Iterator[WalkedMeasure]:
 
 
 def _tuplet_length(note: Element, actual: int) -> float:
-    """The length by the notation. Exporters round a tuplet's duration to whole divisions, and errors add up."""
+    """The notated length. Exporters round a tuplet to whole divisions, and the errors add up."""
     value, dots = 0.0, 0
     for child in note:
         tag = child.tag
@@ -167,7 +171,7 @@ def _tuplet_length(note: Element, actual: int) -> float:
         elif tag == "dot":
             dots += 1
         elif tag == "time-modification" and len(child) > 1:
-            return value * (2 - 0.5**dots) * int(child[1].text) / actual
+            return dotted(value, dots) * int(child[1].text) / actual
     return 0.0
 
 

@@ -21,8 +21,8 @@ _READERS = {
     **dict.fromkeys(MIDI_SUFFIXES, "midi"),
     **dict.fromkeys(MUSICXML_SUFFIXES, "musicxml"),
     ".krn": "kern",
-    ".mei": "streams",
-    ".abc": "streams",
+    ".mei": "mei",
+    ".abc": "abc_notation",
 }
 SUFFIXES = tuple(_READERS)
 

@@ -11,6 +11,7 @@ from chordpath.files import InputError
 from chordpath.formats.limits import check_size
 from chordpath.music.meter import Meter, bar_length
 from chordpath.music.piece import EPSILON, MEASURE, NOTE, TEMPO, Piece
+from chordpath.music.pitch import nearest_spelling
 
 DECIMALS = 9  # Rounding here makes sums of tuplets equal.
 TIE_GAP = 0.02  # Rounded tuplets may end this far from the note they are tied to.
@@ -41,17 +42,19 @@ class Score:
     def piece(self) -> Piece:
         if not self.notes:
             raise InputError("has no pitched notes")
-        check_size(notes=len(self.notes), measures=len(self.bars))
+        check_size(notes=len(self.notes), measures=len(self.bars), parts=len(self.parts))
         measures = lay_out(self.bars)
         bar, onset, duration, pitch, spelling, part, tied = np.array(self.notes).T
-        if not ((pitch >= 0) & (pitch < 128)).all():
+        if not ((pitch >= 0) & (pitch < 128) & (abs(spelling) < 100)).all():
             raise InputError("has a pitch outside the range of MIDI, C-1 to G9")
         notes = np.empty(len(bar), NOTE)
         notes["onset"] = (measures["onset"][bar.astype(int)] + onset).round(DECIMALS)
         notes["duration"], notes["pitch"], notes["spelling"], notes["part"] = duration, pitch, spelling, part
         check_size(quarters=(notes["onset"] + duration).max())
         tempos = tempo_map(
-            (measures["onset"][bar] + at, 60 / rate) for bar, at, rate in self.tempos if rate > 0
+            (measures["onset"][bar] + at, 60 / rate)
+            for bar, at, rate in self.tempos
+            if rate > 0 and bar < len(measures)
         )
         return Piece(_join_ties(notes, tied > 0), measures, tempos, part_names(self.parts), title=self.title)
 
@@ -63,6 +66,23 @@ def part_names(names: Iterable[str]) -> tuple[str, ...]:
 def tempo_map(changes: Iterable[tuple[float, float]]) -> np.ndarray:
     """From (onset, seconds a quarter). The last change at an onset wins; the start is 120 a minute."""
     return np.array(sorted({0.0: 0.5, **dict(changes)}.items()), TEMPO)
+
+
+def dotted(length: float, dots: int) -> float:
+    return length * (2 - 0.5**dots)
+
+
+def whole_alter(alter: float) -> int:
+    """A microtone goes to the nearest semitone, and a quarter tone toward the natural."""
+    return round(alter * 0.999)
+
+
+def transposition(semitones: str, steps: str | None) -> tuple[int, int]:
+    """A transposing instrument's interval as written in a file, in semitones and in fifths."""
+    size = round(float(semitones))
+    if steps and abs(fifths := 7 * size - 12 * int(steps)) <= 12:
+        return size, fifths
+    return size, nearest_spelling(size, 0)
 
 
 def meter_of(length: float, denominator: int = 4) -> Meter:
@@ -82,7 +102,7 @@ def written_meter(fractions: Iterable[tuple[str, str]]) -> Meter | None:
 
 
 def lay_out(bars: list[Bar]) -> np.ndarray:
-    """The measures of a Piece. A bar with no digits to start its number continues the count of the one before."""
+    """The measures of a Piece. A bar numbered like `X1` takes the number of the one before."""
     rows, onset, number, meter, signature = [], 0.0, 0, None, 0
     for bar in bars:
         meter = bar.meter or meter

@@ -9,6 +9,7 @@ PLAIN = (1, 2, 4, 3, 6, 8, 12)
 FINE = (*PLAIN, 16, 5, 24, 7, 10, 9, 32, 14, 20, 48, 11, 13, 15, 18, 28)
 NEAR = 0.03  # A sequenced note this close to a plain point is meant to be on it. Less than a 128th note.
 LOOSE = 0.06  # The same for a file that is mostly off its grid. Less than a 64th note.
+PLAYED = 0.11  # How far from a beat or half beat a note may fall when it was played to a click.
 GATE = 0.12  # The share of its length by which an exporter may shorten a note.
 
 
@@ -64,16 +65,25 @@ def snapped_notes(onsets: np.ndarray, ends: np.ndarray, resolution: float) -> tu
     """The onsets and ends that the notes of a sequenced file stand for."""
     moments, moment = np.unique(onsets, return_inverse=True)
     if _is_quantised(moments, resolution):
-        tolerance, starts = NEAR, snapped(moments, resolution)[moment]
-        exact = np.where(abs(ends * 48 - np.rint(ends * 48)) < EPSILON, ends, np.nan)
+        points = snapped(moments, resolution)
+        tick = 1.1 / resolution  # Exporters often release a note one tick early.
+        following = np.searchsorted(moments, ends).clip(max=len(moments) - 1)
+        stops = _first_known(
+            np.where(moments[following] == ends, points[following], np.nan),
+            _simplest(ends, (8, 12), EPSILON, EPSILON),
+            np.where(abs(moments[following] - ends) < tick, points[following], np.nan),
+        )
+        tolerance = NEAR
     else:
-        tolerance, starts = LOOSE, _first_known(_simplest(moments, PLAIN, LOOSE, LOOSE), moments)[moment]
-        exact = np.full(len(ends), np.nan)
-    following = np.searchsorted(moments, ends).clip(max=len(moments) - 1)
-    moved = np.empty(len(moments))
-    moved[moment] = starts
-    legato = np.where(moments[following] == ends, moved[following], np.nan)
-    stops = _first_known(
-        legato, exact, _simplest(ends, PLAIN, tolerance, tolerance + GATE * (ends - onsets)), ends
-    )
-    return starts, np.where(stops > starts, stops, starts + ends - onsets)
+        spread = np.median(abs(moments * 12 - np.rint(moments * 12))) / 12
+        tolerance = float(np.clip(3 * spread, NEAR, LOOSE))
+        reach = PLAYED if tolerance > 0.9 * LOOSE else tolerance
+        near_eighth = _simplest(moments, (2,), reach, reach)
+        points = _first_known(near_eighth, _simplest(moments, PLAIN, tolerance, tolerance), moments)
+        stops = _simplest(ends, (4, 3), tolerance, tolerance)
+    gated = _simplest(ends, PLAIN, tolerance, np.maximum(tolerance, GATE * (ends - onsets)))
+    passed = np.searchsorted(moments, ends, side="right") - 1
+    overlaps = ends - moments[passed] < np.minimum(PLAYED, GATE * (ends - onsets))
+    starts = points[moment]
+    stops = _first_known(stops, np.where(overlaps, points[passed], np.nan), gated, ends)
+    return starts, np.where((stops > starts) & (ends > onsets), stops, starts + ends - onsets)

@@ -13,6 +13,7 @@ BLOCK = 48  # The meter may change every so many steps.
 CHANGE = 30.0  # The cost of changing it.
 BAR_BONUS = 0.75  # Without it the fewest bar lines would win wherever the accents are weak.
 HEAD_START = 5.0  # For what the file says or, if it says nothing, for MIDI's default of 4/4 from time zero.
+HABIT = 0.75  # For that default again in each block, since a repeated figure is not fresh evidence.
 CANDIDATES: tuple[Meter, ...] = ((4, 4), (3, 4), (3, 8), (9, 8), (5, 4))  # 4/4 stands for 2/4 and 2/2.
 
 
@@ -56,7 +57,11 @@ def inferred_meters(notes: np.ndarray) -> dict[float, Meter]:
     for index, grid in enumerate(grids):
         lines = np.arange(grid.phase, len(strength), grid.steps)
         scores[:, index] = np.bincount(lines // BLOCK, strength[lines] + BAR_BONUS, blocks)
-    scores[0] += [HEAD_START / 2 * ((grid.phase == 0) + (grid.meter == (4, 4))) for grid in grids]
+    usual = np.array(
+        [(grid.phase == 0) + (grid.meter == (4, 4)) - (2 * grid.phase > grid.steps) for grid in grids]
+    )
+    scores += HABIT * usual
+    scores[0] += HEAD_START / 2 * usual
     path = _best_path(scores)
     starts = np.flatnonzero(np.diff(path, prepend=-1)).tolist()
     meters = {}

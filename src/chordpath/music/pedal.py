@@ -1,10 +1,10 @@
-"""The sustain pedal, heard as a listener hears it: it holds a broken chord together, but does not blur a scale."""
+"""The sustain pedal as a listener hears it: it holds a broken chord together but blurs no scale."""
 
 import numpy as np
 
 from chordpath.music.piece import EPSILON
 
-FADE = 4.0  # Quarter notes after its key is released by which a string has died away.
+FADE = 6.0  # Quarter notes after its key is released by which a string has died away.
 LATE_LIFT = 0.4  # A pianist changes the pedal up to this long after striking the new chord.
 TOGETHER = 0.08  # Notes struck within this time are one chord.
 STEP, REGISTER = 2, 5  # Semitones.

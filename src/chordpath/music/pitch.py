@@ -45,6 +45,11 @@ def parse_pitch(name: str) -> int:
     return spelling_of(name[0], signs.count("#") - signs.count("b"))
 
 
+def signature_alter(letter: str, sharps: int) -> int:
+    """What a key signature does to a letter: 1 if it sharpens it, -1 if it flattens it."""
+    return (sharps + 5 - spelling_of(letter)) // 7
+
+
 def midi_pitch(spelling: int, octave: int) -> int:
     """Middle C is in octave 4. The octave is the letter's, so Cb4 is 59."""
     letter, alter = letter_and_alter(spelling)
