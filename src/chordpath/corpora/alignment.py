@@ -59,7 +59,7 @@ def check(labelled: LabelledPiece) -> Alignment:
 
 
 def _fit_by_measure(labelled: LabelledPiece, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Quarter notes of chord tones with the labels moved by each shift [shifts, measures], and of any sound."""
+    """Quarter notes of chord tones under the shifted labels [shifts, measures], and of any sound."""
     piece, spans = labelled.piece, labelled.spans
     barlines = piece.measures["onset"]
     chords = {label: index for index, label in enumerate({span.label for span in spans})}
@@ -88,7 +88,7 @@ def _fit_by_measure(labelled: LabelledPiece, shifts: np.ndarray) -> tuple[np.nda
 
 
 def _time_heard(piece: Piece) -> tuple[np.ndarray, np.ndarray]:
-    """Moments, and how long each pitch class has sounded by then. Notes that sound together share the time."""
+    """Moments, and how long each pitch class has sounded by then. Notes of a chord share its time."""
     notes = piece.notes
     times, index = np.unique(
         np.r_[notes["onset"], notes["onset"] + notes["duration"]].round(6), return_inverse=True

@@ -1,4 +1,4 @@
-"""The DCML layout: `notes/`, `measures/` and `harmonies/`, each with a table a piece. Corpora may be nested."""
+"""The DCML layout: `notes/`, `measures/` and `harmonies/`, each with a table a piece, at any depth."""
 
 from pathlib import Path
 

@@ -12,7 +12,7 @@ STAMP = ".chordpath-commit"
 
 
 def fetch(url: str, commit: str, folder: str | Path) -> None:
-    """Put the files of one commit in `folder`, all or none. Only a folder that was fetched is ever replaced."""
+    """Put the files of one commit in `folder`, all or none. Only a fetched folder is replaced."""
     folder, commit = Path(folder), commit.lower()
     with reading(url):
         if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit):

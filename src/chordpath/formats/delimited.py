@@ -1,7 +1,8 @@
-"""Tables as people save them from a spreadsheet: any common separator, any letter case, titles, empty rows."""
+"""Tables as people save them: any common separator, any letter case, titles, empty rows."""
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -58,7 +59,7 @@ def _rows(
 ) -> Iterator[tuple[int, Row]]:
     while not header[-1]:
         header.pop()
-    if twice := [name for name in header if name and header.count(name) > 1]:
+    if twice := [name for name, count in Counter(header).items() if name and count > 1]:
         raise InputError(f"line {start + 1}: two columns give the {twice[0]}")
     reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
     for written in reader:

@@ -1,4 +1,4 @@
-"""Labels in a table: typed in a spreadsheet (measure, beat, key, numeral), or an analysis of ours, corrected."""
+"""Labels in a table: typed in a spreadsheet (measure, beat, key, numeral), or a corrected analysis."""
 
 import math
 import re
@@ -38,6 +38,7 @@ def read_statements(path: Path, piece: Piece) -> Iterator[Statement]:
     timeline = Timeline(piece, filter(None, bars))
     moments = np.unique(np.concatenate([piece.notes["onset"], piece.measures["onset"]]))
     key = None
+    chords: dict[tuple[float, Key], tuple[int, Label]] = {}
     for (line, row), bar in zip(rows, bars, strict=True):
         with at_line(line):
             if row.get("onset"):
@@ -56,6 +57,10 @@ def read_statements(path: Path, piece: Piece) -> Iterator[Statement]:
             if written.lower() in NO_CHORD:
                 yield Statement(onset, key, duration=0)
             elif label := _label(written, row, key):
+                # The same chord read in two keys is a pivot; two chords in one key are a slip.
+                earlier, other = chords.setdefault((onset, key), (line, label))
+                if other != label:
+                    raise InputError(f"gives another chord for the measure and beat of line {earlier}")
                 yield Statement(
                     onset, key, label, _number(row, "duration", math.inf) if "onset" in row else math.inf
                 )
@@ -101,6 +106,8 @@ def _snapped(time: float, moments: np.ndarray) -> float:
 
 def _check_place(onset: float, bar: Bar | None, row: Row, piece: Piece) -> None:
     """A row that was moved in one of its two descriptions is ambiguous."""
+    if onset > max(piece.end, piece.measures["onset"][-1] + piece.measures["duration"][-1]):
+        raise InputError(f"onset {row['onset']} is after the piece ends")
     if bar is None or not row.get("beat"):
         return
     (index,), (beat,) = piece.locate(np.array([onset]))
@@ -113,7 +120,7 @@ def _check_place(onset: float, bar: Bar | None, row: Row, piece: Piece) -> None:
 
 
 def _label(written: str, row: Row, key: Key) -> Label | None:
-    """Where a row gives its chord twice, a correction is in the form that no longer fits the chord symbol."""
+    """Of a row's two forms of its chord, the corrected one is the one that no longer fits its symbol."""
     named = parse_numeral(written, key) if written else None
     if not row.get("root") or not row.get("quality") or (not named and "numeral" in row):
         return named

@@ -60,7 +60,7 @@ def read_statements(path: Path, piece: Piece) -> Iterator[Statement]:
 
 
 def _beat_lengths(lines: list[Line], places: list[int], timeline: Timeline) -> list[float]:
-    """Dotted in 3/8, 6/8 and the like, unless the analysis says `slow` or names a beat that only then exists."""
+    """Dotted in 3/8, 6/8 and the like, unless the analysis says `slow` or counts past the dotted beats."""
     played = [Meter(*timeline.meter(place)) for place in places]
     meters = [line.meter or meter for line, meter in zip(lines, played, strict=True)]
     clashes = [(a, b) for a, b in zip(meters, played, strict=True) if a[0] * b[1] != a[1] * b[0]]

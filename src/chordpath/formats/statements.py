@@ -1,4 +1,4 @@
-"""What the readers of labels share: keys as people write them, and the way from a measure and beat to a time."""
+"""What the readers of labels share: keys as people write them, and the time of a measure and beat."""
 
 import math
 import re
@@ -83,14 +83,19 @@ class Timeline:
         numbers = [self._measures[bar[0]][2] for bar in self._bars]
         if numbers[0] == 1 and Bar(0) in named:
             numbers = [number - 1 for number in numbers]
-        if len(set(numbers)) == len(numbers):
-            for number in sorted({bar.number for bar in named if bar.ending == "b"}):
-                if Bar(number - 1, "b") not in named:
-                    length = 1
-                    while Bar(number + length, "a") in named:
-                        length += 1
-                    numbers = [other - length * (other >= number + length) for other in numbers]
-        return numbers
+        if len(set(numbers)) < len(numbers):
+            return numbers
+        # The piece counts straight through, so each second ending takes its first ending's numbers again.
+        renumbered, behind, first_ending, highest = [], 0, 0, -2
+        for number in numbers:
+            if first_ending and Bar(number - behind, "a") not in named:
+                if Bar(number - behind - first_ending, "b") in named:
+                    behind += first_ending
+                first_ending = 0
+            first_ending += number - behind > highest and Bar(number - behind, "a") in named
+            highest = max(highest, number - behind)
+            renumbered.append(number - behind)
+        return renumbered
 
     def place(self, bar: Bar) -> int:
         """Which bar of the piece this is. Where numbers start again, it is the next one of that number."""

@@ -46,6 +46,8 @@ def degree_root(signs: str, roman: str, key: Key, dialect: Dialect = ROMANTEXT) 
             "flat": False,
             "sharp": True,
         }[rule]
+    elif dialect == DCML and (step, alter) == (6, 1):
+        alter = 0  # In these corpora `#vii` in major is a slip for the leading tone.
     return in_scale(key.tonic + 2 * step, key) + 7 * alter
 
 

@@ -54,7 +54,7 @@ MAX_LENGTH = 100
 _DEGREE = r"(?P<signs>#{0,4}|[b-]{0,4})(?P<roman>VII|VI|V|IV|III|II|I|vii|vi|v|iv|iii|ii|i)"
 _CHORD = re.compile(
     rf"(?:(?P<name>(?i:Cad|Ger|It|Fr)|N)\+?|{_DEGREE})(?P<sign>/o|dim|aug|[oø+])?(?P<seventh>maj|M|d)?"
-    r"(?P<figures>(?:/?[#b]{0,2}\d)*)(?P<plus>\+)?(?P<brackets>(?:\[(?:(?:no|add|maj)?[#b-]*\d\d?)+\])*)"
+    r"(?P<figures>(?:/?[#b]{0,2}\d)*)(?P<plus>\+)?(?P<brackets>(?:\[(?:(?:no|add|maj)?[#b-]*\d++)+\])*)"
     r"(?:\((?P<changes>[-+^v#b\d]+)\))?"
 )
 _TYPOGRAPHY = str.maketrans({"♭": "b", "♯": "#", "°": "o", "%": "ø", "Ø": "ø", "∅": "ø", " ": None})
@@ -64,7 +64,7 @@ _CADENTIAL_CHANGES = re.compile(r"(?:[#b]?9)?[#b]?6[#b]?4")
 
 @lru_cache(maxsize=1 << 16)
 def numeral(label: Label) -> str:
-    """`V65/V`, `viio7`, `N6`, `Ger65`, `Cad64`. music21 and `parse_numeral` read it back to the same chord."""
+    """`V65/V`, `viio7`, `N6`, `Ger65`, `Cad64`. music21 and `parse_numeral` read it back."""
     key, inversion = label.tonicized, label.inversion
     if label.quality in AUGMENTED_SIXTHS:
         name, degree, _ = SIXTHS[label.quality]
@@ -145,7 +145,7 @@ def _figure(label: Label) -> str:
 
 
 def _scale_seventh(root: int, key: Key, lower_case: bool) -> int:
-    """The seventh that RomanText gives a major or minor triad: the scale's, but never major on a minor one."""
+    """RomanText's seventh on a major or minor triad: the scale's, but never major on a minor one."""
     seventh = in_scale(root + MINOR_SEVENTH, key) - root
     return MINOR_SEVENTH if lower_case and seventh == MAJOR_SEVENTH else seventh
 

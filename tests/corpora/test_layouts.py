@@ -1,0 +1,110 @@
+import gzip
+
+import pytest
+
+from benchmarks.corpora import equals_reference
+from chordpath import corpora
+from chordpath.corpora.alignment import check
+from chordpath.corpora.music21_works import write_pairs
+from chordpath.files import InputError
+from chordpath.music.numeral import numeral
+
+
+def table(text):
+    return "\n".join(
+        "\t".join(cell.strip() for cell in line.split("|")) for line in text.strip().splitlines()
+    )
+
+
+def test_the_default_corpus_aligns(default_corpus):
+    assert [each.collection for each in default_corpus].count("bach") == 20
+    assert [each.name for each in default_corpus if check(each).reason or check(each).score < 0.85] == []
+
+
+def test_pairs_take_split_and_collection_from_folders(tmp_path):
+    write_pairs(["bach/001"], tmp_path / "Test")
+    (tmp_path / "Test/bach/._001.mid").touch()
+    (tmp_path / "README.txt").touch()
+    (entry,) = corpora.find("pairs", tmp_path)
+    assert (entry.name, entry.collection, entry.split) == ("Test/bach/001", "bach", "test")
+
+
+def test_music_with_no_labels_or_two_sets_is_named(tmp_path):
+    write_pairs(["bach/001", "bach/002"], tmp_path)
+    (tmp_path / "bach/001.rntxt").unlink()
+    (tmp_path / "bach/002.csv").touch()
+    for entry, cause in zip(corpora.find("pairs", tmp_path), ("has no labels", "keep one"), strict=True):
+        with pytest.raises(InputError, match=cause):
+            corpora.load(entry)
+
+
+@pytest.mark.parametrize("layout", corpora.LAYOUTS)
+def test_an_empty_folder_is_refused(tmp_path, layout):
+    with pytest.raises(InputError, match=f"holds no piece in the {layout} layout"):
+        corpora.find(layout, tmp_path)
+
+
+def test_dcml_upbeat_and_tie(tmp_path):
+    facets = {
+        "measures": "mn|act_dur|timesig|mc_offset|keysig \n 0|1/4|3/4|1/2|1 \n 1|3/4|3/4|0|1",
+        "notes": "mc|mc_onset|duration|midi|tpc|staff|tied \n 1|0|1/4|62|2|1|1 \n 2|0|1/2|62|2|1|-1",
+        "harmonies": "mc|mc_onset|globalkey|localkey|chord \n 1|0|G|I|V \n 2|0|G|I|I",
+    }
+    for facet, text in facets.items():
+        (tmp_path / facet).mkdir()
+        (tmp_path / facet / f"a.{facet}.tsv").write_text(table(text))
+    labelled = corpora.load(*corpora.find("dcml", tmp_path))
+    assert labelled.piece.notes.tolist() == [(0, 3, 62, 2, 0)]
+    assert labelled.piece.measures["offset"].tolist() == [2, 0]
+    assert [(span.onset, numeral(span.label)) for span in labelled.spans] == [(0, "V"), (1, "I")]
+
+
+@pytest.mark.parametrize("name", ["a.tsv", "a.tsv.gz"])
+def test_dilemmadata_plain_or_gzipped(tmp_path, name):
+    header = (
+        "ts_beats|ts_beat_type|ks_fifths|pitch|tpc|staff|a_localKey|localkey_is_minor|effective_localkey_is_minor|"
+        "quarterbeats_playthrough|duration|is_note_onset|mc_playthrough|mn|beat_float|"
+        "valid_chord_label|a_simpleNumeral|a_tonicizedKey|a_root|a_quality|a_bass|changes|figbass"
+    )
+    rows = [
+        "0|1/4|True|1|0|3.0|True|Ger7|G|F#|German augmented sixth chord|Ab||65",
+        "1|1/4|False|2|1|1.0|True|Cad|C|G|major triad|G|64.0|",
+        "2|1/4|True|2|1|2.0|False|none|C|G|None|G||",
+        "7|3/4|True|4|3|1.0|True|V7|C|G|dominant seventh chord|C|4|65",
+    ]
+    data = table("\n".join([header, *(f"3|4|-3|60|0|1|C|True|True|{row}" for row in rows)])).encode()
+    (tmp_path / "DLC/set").mkdir(parents=True)
+    (tmp_path / "DLC/set" / name).write_bytes(gzip.compress(data) if name.endswith("gz") else data)
+    labelled = corpora.load(*corpora.find("dilemmadata", tmp_path))
+    assert labelled.name == "DLC/set/a"
+    assert labelled.piece.notes["duration"].tolist() == [2, 1, 3]
+    assert labelled.piece.measures[["onset", "offset"]].tolist() == [(0, 2), (1, 0), (4, 0), (7, 0)]
+    assert [(span.end, numeral(span.label)) for span in labelled.spans] == [
+        (1, "Ger65"),
+        (7, "Cad64"),
+        (10, "V65"),
+    ]
+
+
+@pytest.mark.parametrize("data", [b"", b"a\tb\n1\t2\n", b"\x00\xff" * 9])
+@pytest.mark.parametrize("name", ["a.tsv", "a.tsv.gz"])
+def test_a_broken_table_is_named(tmp_path, name, data):
+    (tmp_path / "DLC/set").mkdir(parents=True)
+    (tmp_path / "DLC/set" / name).write_bytes(data)
+    with pytest.raises(InputError, match=f"{name}: "):
+        corpora.load(*corpora.find("dilemmadata", tmp_path))
+
+
+def test_held_out_labels_equal_the_reference(shared):
+    entries = corpora.find("dilemmadata", shared / "corpora/dilemmadata")
+    held_out = [corpora.load(entry) for entry in entries if entry.split in ("validation", "test")]
+    assert len(held_out) == 112
+    assert [each.name for each in held_out if not equals_reference(each, shared)] == []
+
+
+def test_all_songs_and_mazurkas_load(shared):
+    songs = [corpora.load(entry) for entry in corpora.find("when_in_rome", shared / "corpora/when-in-rome")]
+    assert len(songs) == 85
+    assert sum(check(song).passed for song in songs) == 83  # Two analyses count the bars unlike their scores.
+    mazurkas = corpora.find("dcml", shared / "corpora/dcml-chopin-mazurkas")
+    assert [check(corpora.load(entry)).passed for entry in mazurkas] == [True] * 11

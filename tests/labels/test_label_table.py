@@ -1,0 +1,87 @@
+import pytest
+
+from chordpath.files import InputError
+from chordpath.formats.analysis_table import as_tsv
+from chordpath.formats.labels import read_labels, read_marks
+from chordpath.music.label import Key, Mark, Span
+from chordpath.music.numeral import parse_numeral
+
+C, A_MINOR = Key(0, False), Key(3, True)
+SPANS = [
+    Span(1, 1.5, parse_numeral("I", C)),
+    Span(2.5, 2.5, parse_numeral("Cad64", C)),
+    Span(5, 20, parse_numeral("iiø65", A_MINOR)),
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "measure,beat,key,numeral\n1,1,C,I\n1,2.5,C,Cad64\n2,1,a,iiø65\n"),
+        (
+            "a.CSV",
+            "\ufeffMy song;;;\r\n\r\nBar;Beat;Key;RN\r\n1;1;C major;I\r\n;2,5;;Cad64\r\n;;;\r\n2;;Am;iiø65",
+        ),
+        (
+            "a.txt",
+            "NUMERAL\tKEY\tMEASURE\tBEAT\tnote\niiø65\tA minor\t2\t1\nI\tC\t1.0\t1\nCad64\t\t1\t2 1/2\twhy?",
+        ),
+        ("a.csv", 'measure, beat, key, chord\n"1", 1, C , I\n1, "2,5", C, V(64)\n2, 1, a, ii%65\n'),
+    ],
+)
+def test_a_table_as_people_save_it(write, piece, name, text):
+    assert read_labels(write(name, text), piece) == SPANS
+
+
+def test_a_pin_may_be_a_key_alone(write, piece):
+    assert read_marks(write("a.csv", "measure,key\n2,E flat major"), piece) == [Mark(5, Key(-3, False))]
+
+
+def test_an_analysis_reads_back_with_its_gaps(write, piece):
+    spans = [SPANS[0], SPANS[2]]
+    assert read_labels(write("a.tsv", as_tsv(piece, spans)), piece) == spans
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "label"),
+    [
+        ("\tI\t", "\tvi\t", parse_numeral("vi", C)),
+        ("C\tmaj\tC", "A\tmin\tA", parse_numeral("vi", C)),
+        ("1.5\tC\t", "1.5\tG\t", parse_numeral("I", Key(1, False))),
+    ],
+)
+def test_a_correction_counts_in_whichever_column_it_is_made(write, piece, old, new, label):
+    text = as_tsv(piece, SPANS).replace(old, new, 1)
+    assert read_labels(write("a.tsv", text), piece) == [SPANS[0]._replace(label=label), *SPANS[1:]]
+
+
+def test_dcml_harmonies(write, piece):
+    rows = [
+        "mc mc_onset globalkey localkey chord",
+        "2 0 a III I",
+        "2 3/8 a III V(64)",
+        "2 1/2 a III ",
+        "3 0 a i ii%65",
+    ]
+    assert read_labels(write("a.tsv", "\n".join(rows).replace(" ", "\t")), piece) == SPANS
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1,1,C,I", "has no header line"),
+        ("measure,beat,key,numeral\n1,2,5,C,I", "line 2: has more cells than the header"),
+        ("measure,beat,key,numeral\n1,1,,I", "line 2: has no key"),
+        ("measure,beat,key,numeral\n1,x,C,I", "line 2: the beat 'x' is not a number"),
+        ("measure,beat,key,numeral\n1,0,C,I", "has no beat 0"),
+        ("measure,beat,key,numeral\n1,1,C,I\n1,1,C,V", "line 3: .* line 2"),
+        ("measure,beet,key,numeral\n1,2,C,I", "none named 'beat'"),
+        ("measure,beat,key,numerl\n1,2,C,I", "none named 'numeral'"),
+        ("measure,bar,key,numeral\n1,2,C,I", "two columns give the measure"),
+        ("onset,measure,beat,key,numeral\n1,1,3,C,I", "onset 1 is measure 1 beat 1, not measure 1 beat 3"),
+        ("onset,key,numeral\n99,C,I", "onset 99 is after the piece ends"),
+    ],
+)
+def test_faults_are_named(write, piece, text, cause):
+    with pytest.raises(InputError, match=f"a.csv: .*{cause}"):
+        read_marks(write("a.csv", text), piece)
