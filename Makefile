@@ -34,4 +34,5 @@ pins: .venv/has-dev .venv/has-cluster .venv/has-train
 
 .venv/has-%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt --editable '.$(if $(filter base,$*),,[$*])'
+	$(BIN)/python -m compileall -q src
 	@touch $@

@@ -3,20 +3,56 @@
 import sys
 from pathlib import Path
 
-from chordpath.files import InputError
+from chordpath.files import InputError, reading
 from chordpath.workflow import session
 from chordpath.workflow.config import load
-from chordpath.workflow.fingerprints import code, digest
+from chordpath.workflow.fingerprints import code, digest, versions
+from chordpath.workflow.provenance import environment
+from chordpath.workflow.sources import sources_of
+from chordpath.workflow.trials import MAIN, trials_of
+from chordpath.workflow.user_files import made_by_a_rule, unlabelled_shards, user_files
 
 session.find_python_on_path()
 try:
-    config.update(load(Path("config.yaml"), config))
     session.check_records()
+    config.update(load(Path("config.yaml"), config))
+    with reading("config.yaml"):
+        SOURCES = sources_of(config)
+        TRIALS = trials_of(config)
+        FILES = user_files(config)
+        UNLABELLED = unlabelled_shards(config)
 except InputError as error:
     sys.exit(f"error: {error}")
 
 SECTIONS = []  # The parts of the report, in order. Each stage adds its own.
+CATALOGUE = "results/corpus/catalogue.tsv"
+
+
+wildcard_constraints:
+    commit=r"\w+",
+    corpus=r"[\w-]+",
+    shard=r"s[01]*",
+    trial=rf"{MAIN}|folds/[^/]+|sweep/[^/]+/[^/]+",
 
 
 onstart:
     session.lock()
+
+
+def shard_files(name):
+    """That file of every shard. A corpus that a rule provides is listed only once it is there."""
+    for source in SOURCES.values():
+        if "git" in source.settings:
+            checkpoints.fetch_corpus.get(commit=source.settings["commit"])
+        elif "music21" in source.settings:
+            checkpoints.write_midi.get(corpus=source.name)
+    return [f"results/shards/{source.name}/{shard}/{name}" for source in SOURCES.values() for shard in source.shards]
+
+
+def corpus(wildcards):
+    return {"catalogue": CATALOGUE, "shards": shard_files("pieces.parquet")}
+
+
+def growing(base, per_mb):
+    """A resource that grows with the megabytes of a job's input, and again each time that the job is retried."""
+    return lambda wildcards, input, attempt: attempt * int(base + per_mb * input.size_mb)

@@ -8,10 +8,14 @@ items:
   properties:
     name:
       type: string
-      pattern: '^[\w-]+$'
+      pattern: '^\w[\w-]*$'
       description: a name of letters, digits, _ and -
     folder: {type: string, minLength: 1}
-    git: {type: string, minLength: 1}
+    git:
+      type: string
+      minLength: 1
+      not: {pattern: '://[^/]*:[^/]*@'}
+      description: a URL without a password, which the report would show (use git's credential helper)
     commit:
       type: string
       pattern: '^[0-9a-fA-F]{40}$'

@@ -21,9 +21,14 @@ WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "of
 
 
 def schema() -> Config:
-    """Each file of workflow/schemas describes the top-level key that it is named after."""
+    """Each file of workflow/schemas describes the top-level key that it is named after. `sweep` mirrors `train`."""
     files = sorted((ROOT / "workflow" / "schemas").glob("*.yaml"))
     sections = {file.stem: yaml.safe_load(file.read_bytes()) for file in files}
+    sweepable = sections["train"]["properties"].items()
+    lists = {
+        key: {"type": "array", "items": rule, "uniqueItems": True, "default": []} for key, rule in sweepable
+    }
+    sections["sweep"] = {"type": "object", "additionalProperties": False, "properties": lists}
     return {"type": "object", "additionalProperties": False, "properties": sections, "required": ["corpora"]}
 
 
@@ -124,9 +129,8 @@ def _described(error: ValidationError) -> str:
         known = sorted(rules["properties"])
         key = next(key for key in instance if key not in known)
         close = difflib.get_close_matches(str(key).lower(), known, 1)
-        cause = f"unknown key {key!r} ({f'did you mean {close[0]!r}?' if close else 'known: ' + ', '.join(known)})"
+        hint = f"did you mean {close[0]!r}?" if close else f"known: {', '.join(known)}"
+        cause = f"unknown key {key!r} ({hint})"
     elif error.validator in ("pattern", "oneOf", "anyOf", "not") and "description" in rules:
-        cause = f"expected {rules['description']}" + (
-            f", not {instance!r}" if isinstance(instance, str) else ""
-        )
+        cause = f"expected {rules['description']}" + f", not {instance!r}" * (error.validator == "pattern")
     return f"{place}: {cause}" if place else cause

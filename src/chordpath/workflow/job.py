@@ -1,7 +1,7 @@
 """What every script does around its work."""
 
 import os
-import resource
+import re
 import sys
 import time
 import traceback
@@ -21,7 +21,7 @@ def running(job: Any) -> Iterator[Any]:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
         for name, value in job.params.items():
-            print(f"{name}: {value}", flush=True)
+            print(f"{name}: {value}".encode(errors="replace").decode(), flush=True)
         try:
             yield job
         except Exception as error:
@@ -29,5 +29,11 @@ def running(job: Any) -> Iterator[Any]:
             print(message)
             print(message, file=console)
             sys.exit(1)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
-        print(f"cost: {time.process_time():.1f} CPU seconds, {peak} MB")
+        print(f"cost: {time.process_time():.1f} CPU seconds{_peak_memory()}")
+
+
+def _peak_memory() -> str:
+    """`getrusage` would count the memory of the Snakemake that started the job."""
+    status = Path("/proc/self/status")
+    found = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
+    return f", {int(found[1]) >> 10} MB" if found else ""

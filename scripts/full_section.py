@@ -1,0 +1,8 @@
+from chordpath.harmony.model import Model
+from chordpath.report.sections.full import full_section
+from chordpath.workflow import selection
+from chordpath.workflow.job import running
+
+with running(snakemake) as job:
+    start, adapted = Model.load(job.input.full), Model.load(job.input.adapted)
+    full_section(start, adapted, selection.pieces(job.input)).save(job.output[0])

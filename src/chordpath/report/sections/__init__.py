@@ -1,0 +1,1 @@
+"""The sections of the run's report, a stage each."""

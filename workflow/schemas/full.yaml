@@ -1,0 +1,18 @@
+type: object
+additionalProperties: false
+properties:
+  enabled: {type: boolean, default: true}
+  model:
+    type: string
+    description: full, or a model file outside results/models, which each run writes anew
+    not: {pattern: '^(paper|(\./)?results/models/.*)$'}
+    default: full
+  loss:
+    type: string
+    pattern: '^(numeral|symmetric_difference|.+:\w+)$'
+    description: numeral, symmetric_difference or FILE.py:FUNCTION
+    default: numeral
+  seed: {type: integer, minimum: 0, default: 0}
+  fit_scorer: {type: boolean, default: false}
+  epochs: {type: integer, minimum: 1, maximum: 10000, default: 20}
+  favour: {type: array, items: {type: string}, default: []}

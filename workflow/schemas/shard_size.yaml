@@ -1,0 +1,3 @@
+type: integer
+minimum: 1
+default: 100
