@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -10,11 +11,11 @@ import numpy as np
 from chordpath.files import InputError, reading, replacing
 from chordpath.formats import analysis_table as table
 from chordpath.formats import midi_chords, romantext_writer
-from chordpath.formats.pieces import MIDI_SUFFIXES, read_piece
+from chordpath.formats.pieces import read_piece
 from chordpath.formats.statements import parse_key
 from chordpath.harmony.analyser import label_piece, unmet_pins
 from chordpath.harmony.lattice import Level
-from chordpath.harmony.model import Model
+from chordpath.harmony.model import SHIPPED, Model
 from chordpath.music.label import Key, Mark, Span
 from chordpath.music.numeral import numeral
 from chordpath.music.piece import Piece
@@ -33,6 +34,7 @@ FORMATS = {
     "html": ".html",
 }
 _OTHER_NAMES = {suffix[1:]: name for name, suffix in FORMATS.items()} | {"xml": "musicxml", "htm": "html"}
+_shipped_model = cache(Model.load)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +45,10 @@ class Analysis:
     spans: list[Span]
     source: Path | None = None  # Read again for the formats that keep the original.
     unmet_pins: list[Mark] = field(default_factory=list)
+    _source_stamp: tuple[int, int] | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_source_stamp", self.source and _stamp(self.source))
 
     @property
     def title(self) -> str:
@@ -56,14 +62,12 @@ class Analysis:
     @property
     def notices(self) -> list[str]:
         """A line for each pin that could not be met."""
-        index, beats = self.piece.locate(np.array([pin.onset for pin in self.unmet_pins]))
-        return [
-            f"the pin at bar {bar}, beat {round(beat, 2):g} ({pin.key}:{' ' + numeral(pin.label) if pin.label else ''})"
-            " could not be met"
-            for pin, bar, beat in zip(
-                self.unmet_pins, self.piece.measures["number"][index], beats, strict=True
-            )
-        ]
+        lines = []
+        for onset, key, label in self.unmet_pins:
+            index, beat = self.piece.locate(np.array(onset))
+            place = f"bar {self.piece.measures['number'][index]}, beat {round(beat, 2):g}"
+            lines.append(f"the pin {key}:{f' {numeral(label)}' if label else ''} at {place} could not be met")
+        return lines
 
     def to_frame(self) -> "DataFrame":
         """A row for each label, with the columns of the TSV."""
@@ -86,7 +90,8 @@ class Analysis:
         piece, spans = self.piece, self.spans
         match known_format(format):
             case "table":
-                return table.as_bar_table(piece, spans, self.title).encode()
+                name = table.printable(self.source.name) if self.source else self.title
+                return table.as_bar_table(piece, spans, name).encode()
             case "tsv":
                 return table.as_tsv(piece, spans).encode()
             case "json":
@@ -97,18 +102,18 @@ class Analysis:
                 from chordpath.formats.musicxml_writer import as_musicxml
                 from chordpath.formats.scores import score_of
 
-                return as_musicxml(score_of(self.source, piece, spans), piece, spans)
+                return as_musicxml(score_of(self._original(), piece, spans, self.title), piece, spans)
             case "midi":
-                from chordpath.formats.midi_file import open_midi
-
-                is_midi = self.source and self.source.suffix.lower() in MIDI_SUFFIXES
-                return midi_chords.as_midi(
-                    open_midi(self.source) if self.source and is_midi else None, piece, spans
-                )
+                return midi_chords.as_midi(self._original(), piece, spans)
             case _:
                 from chordpath.report.viewer.page import as_html
 
-                return as_html(self.source, piece, spans, self.title).encode()
+                return as_html(self._original(), piece, spans, self.title).encode()
+
+    def _original(self) -> Path | None:
+        if self.source and _stamp(self.source) != self._source_stamp:
+            raise InputError(f"{self.source}: has changed since it was analysed")
+        return self.source
 
     def __str__(self) -> str:
         return self.render("table").decode()
@@ -136,16 +141,17 @@ def analyze(
 ) -> Analysis:
     """Find the keys and Roman numerals of a MIDI file, a score, or a music21 stream.
 
-    `model` is `full`, `paper` or a model file. `level` is the finest step at which the chord may change: `onset`,
-    `beat` or `measure`. `key` fixes the key: `Eb`, `f#`, `C minor`. `pins` is a RomanText file or a label table
-    that the analysis must agree with. `without_parts` leaves out parts or tracks, by name or by number from 1.
+    `model` is `full`, `paper` or a model file. `level` is the finest step at which the chord may change:
+    `onset`, `beat` or `measure`. `key` fixes the key: `Eb`, `f#`, `C minor`. `pins` is a RomanText file or a
+    label table to agree with. `without_parts` leaves out parts or tracks, by name or by number from 1.
     Raises `InputError`, which names the file and the cause.
     """
     if level not in (None, *get_args(Level)):
         raise InputError(f"{level!r} is not a level: choose from {', '.join(get_args(Level))}")
     key = parse_key(key.strip()) if isinstance(key, str) else key
+    without_parts = [without_parts] if isinstance(without_parts, str) else list(without_parts)
     piece = read_piece(source, without_parts=without_parts)
-    if midi_chords.TRACK_NAME in piece.parts:
+    if midi_chords.TRACK_NAME in piece.parts:  # The chords of an earlier result are not the music.
         piece = read_piece(source, without_parts=[*without_parts, midi_chords.TRACK_NAME])
     if isinstance(pins, str | Path):
         from chordpath.formats.labels import read_marks
@@ -157,7 +163,9 @@ def analyze(
 
 
 def loaded_model(model: str | Path | Model) -> Model:
-    return model if isinstance(model, Model) else Model.load(model)
+    if isinstance(model, Model):
+        return model
+    return _shipped_model(model) if model in SHIPPED else Model.load(model)
 
 
 def known_format(name: str) -> str:
@@ -166,3 +174,9 @@ def known_format(name: str) -> str:
     if plain not in FORMATS and plain not in _OTHER_NAMES:
         raise InputError(f"{name!r} is not a format: choose from {', '.join(FORMATS)}")
     return _OTHER_NAMES.get(plain, plain)
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    with reading(path):
+        status = path.stat()
+    return status.st_size, status.st_mtime_ns

@@ -1,5 +1,6 @@
 """The `chordpath` command. A command's module imports the library inside its functions, so help is quick."""
 
+import os
 import sys
 
 import typer
@@ -32,5 +33,10 @@ def main() -> None:
     try:
         app(prog_name="chordpath")
     except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(1)
+        sys.exit(f"error: {error}")
+    except SystemExit as end:
+        if end.code:
+            raise
+    # All files are closed by now. Taking the libraries apart would add a tenth to a short command's time.
+    sys.stdout.flush()
+    os._exit(0)

@@ -1,7 +1,7 @@
 """An analysis as rows: TSV and JSON for programs, a table by bar for people."""
 
 import json
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from chordpath.music.pitch import pitch_name
 
 VERSION = 1
 DOUBTFUL = 0.4  # A label with less confidence is marked wherever people read it.
+COLUMNS = 4  # Labels to a line of the table by bar.
 LEGEND = "Lower-case keys are minor. A question mark follows a doubtful label."
 
 
@@ -123,27 +124,22 @@ def clock(seconds: float) -> str:
 
 def as_bar_table(piece: Piece, spans: list[Span], title: str) -> str:
     """A line for each bar in which the harmony changes. A live performance has times in place of bars."""
-    table = [
-        ("Time", "Key", "Numeral", "Chord") if piece.live else ("Bar", "Key", "Beats", "Numerals", "Chords")
-    ]
-    measures, _ = piece.locate(np.array([span.onset for span in spans]))
-    lines = range(len(spans)) if piece.live else measures
-    key, bar = None, None
-    for (line, new_key), group in groupby(
-        zip(lines, rows(piece, spans), strict=True), lambda pair: (pair[0], pair[1].key)
+    lines, key, bar = [], "", ""
+    for (new_bar, new_key), group in groupby(
+        rows(piece, spans), lambda row: (clock(row.seconds) if piece.live else str(row.measure), row.key)
     ):
-        group_rows = [row for _, row in group]
-        for start in range(0, len(group_rows), 4):
-            some = group_rows[start : start + 4]
-            beats = " ".join(f"{round(row.beat, 2):g}" for row in some)
-            numerals = " ".join(row.numeral + "?" * (row.confidence < DOUBTFUL) for row in some)
-            place = clock(some[0].seconds) if piece.live else str(some[0].measure) * int(line != bar)
-            cells = (place, new_key * (new_key != key), beats, numerals, " ".join(row.symbol for row in some))
-            table.append(cells[:2] + cells[3:] if piece.live else cells)
-            key, bar = new_key, line
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    body = [
-        "  ".join([place.rjust(widths[0]), *map(str.ljust, cells, widths[1:])]).rstrip()
-        for place, *cells in table
+        cells = [
+            f"{round(row.beat, 2):g}: " * (not piece.live)
+            + f"{row.numeral}{'?' * (row.confidence < DOUBTFUL)} ({row.symbol})"
+            for row in group
+        ]
+        for start in range(0, len(cells), COLUMNS):
+            lines.append([new_bar * (new_bar != bar), new_key * (new_key != key), *cells[start:][:COLUMNS]])
+            key, bar = new_key, new_bar
+    widths = [max(4, *map(len, column)) for column in zip_longest(*lines, fillvalue="")]
+    header = ["Time", "Key", "Numeral (chord)"] if piece.live else ["Bar", "Key", "Beat: numeral (chord)"]
+    table = [
+        "   ".join([place.rjust(widths[0]), *map(str.ljust, cells, widths[1:])]).rstrip()
+        for place, *cells in [header, *lines]
     ]
-    return "\n".join([f"{title}: mostly in {key_in_words(main_key(spans))}", "", *body, "", LEGEND, ""])
+    return "\n".join([f"{title}: mostly in {key_in_words(main_key(spans))}", "", *table, "", LEGEND, ""])

@@ -33,13 +33,19 @@ def engrave(piece: Piece, *, played: bool) -> etree._Element:
     etree.SubElement(etree.SubElement(root, "work"), "work-title").text = printable(piece.title)
     part_list = etree.SubElement(root, "part-list")
     parts = np.unique(piece.notes["part"]).tolist()
+    if len(parts) > 1:
+        group = etree.SubElement(part_list, "part-group", type="start")
+        etree.SubElement(group, "group-symbol").text = "brace" if len(parts) == 2 else "bracket"
+        etree.SubElement(group, "group-barline").text = "yes"
     for part in parts:
-        name = piece.parts[part] if part < len(piece.parts) and len(parts) > 1 else ""
+        name = piece.parts[part] if part < len(piece.parts) and len(parts) > 2 else ""
         listed = etree.SubElement(part_list, "score-part", id=f"P{part + 1}")
         etree.SubElement(listed, "part-name").text = printable(name)
         staves = _staves(piece.notes[piece.notes["part"] == part], alone=len(parts) == 1)
-        measures = "".join(_measures(piece, staves, beats, played=played, with_tempo=part == parts[0]))
+        measures = "".join(_measures(piece, staves, beats, played=played, top=part == parts[0]))
         root.append(etree.fromstring(f'<part id="P{part + 1}">{measures}</part>'))
+    if len(parts) > 1:
+        etree.SubElement(part_list, "part-group", type="stop")
     etree.indent(root)
     return root
 
@@ -52,7 +58,7 @@ def _staves(notes: np.ndarray, *, alone: bool) -> list[np.ndarray]:
 
 
 def _measures(
-    piece: Piece, staves: list[np.ndarray], beats: Beats, *, played: bool, with_tempo: bool
+    piece: Piece, staves: list[np.ndarray], beats: Beats, *, played: bool, top: bool
 ) -> Iterator[str]:
     voices = [
         [written_measures(voice, beats) for voice in voices_of(s, beats, played=played)] for s in staves
@@ -60,6 +66,7 @@ def _measures(
     clefs = ["G" if np.median(staff["pitch"]) >= MIDDLE_C else "F" for staff in staves]
     bounds = np.append(piece.measures["onset"], beats.barlines[-1] / TICKS)
     tempos = np.rint(60 * np.diff(bounds) / np.maximum(np.diff(piece.seconds(bounds)), 1e-3))
+    endings = [0, *piece.measures["ending"], 0]
     in_force: list[str] = []
     for index, measure in enumerate(piece.measures):
         length = beats.barlines[index + 1] - beats.barlines[index]
@@ -79,11 +86,20 @@ def _measures(
         changes, in_force = "".join(item for item in state if item not in in_force), state
         implicit = ' implicit="yes"' if measure["offset"] else ""
         yield f'<measure number="{measure["number"]}"{implicit}>'
+        before, ending, after = endings[index : index + 3]
+        bracket = f'<barline location="{{}}"><ending number="{ending}" type="{{}}"/></barline>'
+        if top and ending not in (0, before):
+            yield bracket.format("left", "start")
         if changes:
             yield f"<attributes>{changes}</attributes>"
-        if with_tempo and (index == 0 or tempos[index] != tempos[index - 1]):
+        if top and (index == 0 or tempos[index] != tempos[index - 1]):
             yield f'<sound tempo="{tempos[index]:g}"/>'
-        yield f"<backup><duration>{length}</duration></backup>".join(streams) + "</measure>"
+        yield f"<backup><duration>{length}</duration></backup>".join(streams)
+        if top and ending not in (0, after):
+            yield bracket.format("right", "stop")
+        elif index == len(piece.measures) - 1:
+            yield "<barline><bar-style>light-heavy</bar-style></barline>"
+        yield "</measure>"
 
 
 def _pitches(voice: list[Written]) -> Iterator[int]:
@@ -187,6 +203,6 @@ def _notes(
     for index, (pitch, accidental) in enumerate(map(sounding, sorted(set(chord.pitches)))):
         marks = tied if index else tied + bracket
         yield (
-            f"<note>{'<chord/>' if index else ''}{pitch}{duration}{tie}{voice}{value}{accidental}{tuplet}{stem}"
-            f"{staff}{'' if index else beam}{marks and f'<notations>{marks}</notations>'}</note>"
+            f"<note>{'<chord/>' if index else ''}{pitch}{duration}{tie}{voice}{value}{accidental}{tuplet}"
+            f"{stem}{staff}{'' if index else beam}{marks and f'<notations>{marks}</notations>'}</note>"
         )

@@ -1,11 +1,13 @@
 """Add an analysis to MIDI as a track of sounding chords, with the labels as markers."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
 from chordpath.formats import midi_file as smf
 from chordpath.formats.midi_writer import RESOLUTION, piece_tracks
+from chordpath.formats.pieces import MIDI_SUFFIXES
 from chordpath.music.label import Label, Span
 from chordpath.music.numeral import numeral, symbol
 from chordpath.music.piece import Piece
@@ -23,13 +25,14 @@ def voicing(label: Label) -> list[int]:
     return [LOWEST_BASS + (pitch_class(label.bass) - LOWEST_BASS) % 12, *tones]
 
 
-def as_midi(original: smf.MidiFile | None, piece: Piece, spans: list[Span]) -> bytes:
-    """The original's tracks byte for byte, or else the piece's, and one more. An earlier run's track is dropped."""
+def as_midi(source: Path | None, piece: Piece, spans: list[Span]) -> bytes:
+    """A MIDI source's tracks byte for byte, or else the piece's, and the chords in place of earlier ones."""
     times = np.array([(span.onset, span.end) for span in spans])
-    if original is None:
+    if source is None or source.suffix.lower() not in MIDI_SUFFIXES:
         tracks, division, ticks = piece_tracks(piece), RESOLUTION, np.rint(times * RESOLUTION).astype(int)
         used = set(range(int(piece.notes["part"].max()) + 2))
     else:
+        original = smf.open_midi(source)
         kept = [
             track for track in original.tracks if (0, smf.TRACK_NAME, TRACK_NAME.encode()) not in track.metas
         ]

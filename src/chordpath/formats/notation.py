@@ -71,7 +71,7 @@ class Beats:
         return np.clip(np.searchsorted(self.bounds, ticks, side="right") - 1, 0, len(self.lengths) - 1)
 
     def fitted_units(self, ticks: np.ndarray, *, played: bool) -> np.ndarray:
-        """For each beat, the step of the simplest grid that the times in it lie on, or else lie nearest to."""
+        """For each beat, the step of the simplest grid that its times lie on, or else lie nearest to."""
         grids = np.where((self.lengths % 27 == 0)[:, None], COMPOUND, SIMPLE)[
             :, : PLAYED_GRIDS if played else None
         ]
@@ -94,7 +94,7 @@ def to_ticks(quarters: np.ndarray) -> np.ndarray:
 
 
 def voices_of(notes: np.ndarray, beats: Beats, *, played: bool) -> list[list[Chord]]:
-    """Notes on the grid, shared among as few voices as hold them. Past the last voice, held notes are cut short."""
+    """Notes on the grid, in as few voices as hold them. When voices run out, a held note is cut short."""
     graces, notes = notes[notes["duration"] == 0], notes[notes["duration"] > 0]
     starts, ends = to_ticks(notes["onset"]), to_ticks(notes["onset"] + notes["duration"])
     # A player lets go early, so the ends of played notes have no say in the grid and are rounded up.

@@ -26,7 +26,7 @@ def as_romantext(piece: Piece, spans: list[Span], title: str) -> str:
             key = span.label.key
         if meter != meter_in_force:
             lines.append(f"Time Signature: {meter}")
-        # A bar with no new chord is listed too: music21 misplaces what follows a gap in some meters and endings.
+        # A bar with no new chord is listed too: music21 would fill the gap with bars of the old meter.
         if key:
             lines.append(" ".join([name, *words]))
         meter_in_force = meter

@@ -6,24 +6,28 @@ from pathlib import Path
 import numpy as np
 from lxml.etree import _Element as Element
 
+from chordpath.formats import midi
 from chordpath.formats.analysis_table import main_key
+from chordpath.formats.engraving import engrave
 from chordpath.formats.musicxml_document import open_score
-from chordpath.formats.pieces import MUSICXML_SUFFIXES
+from chordpath.formats.pieces import MIDI_SUFFIXES, MUSICXML_SUFFIXES
 from chordpath.music.label import Span
 from chordpath.music.piece import Piece
 from chordpath.music.pitch import nearest_spelling, pitch_class
 
 
-def score_of(source: Path | None, piece: Piece, spans: list[Span]) -> Element:
+def score_of(source: Path | None, piece: Piece, spans: list[Span], title: str) -> Element:
     if source and source.suffix.lower() in MUSICXML_SUFFIXES:
         return open_score(source, verbatim=True)
-    from chordpath.formats.engraving import engrave
-
-    return engrave(piece if piece.spelled else _spelled(piece, spans), played=not piece.spelled)
+    if source and source.suffix.lower() in MIDI_SUFFIXES:
+        notes = midi.read(source, pedal=False).notes  # A score shows how long the keys are held.
+        piece = replace(piece, notes=notes[np.isin(notes["part"], piece.notes["part"])])
+    written = piece if piece.spelled else _spelled(piece, spans)
+    return engrave(replace(written, title=title), played=not piece.spelled)
 
 
 def _spelled(piece: Piece, spans: list[Span]) -> Piece:
-    """Chord tones are spelled as in their chord and other notes by its key. No signature becomes the main key's."""
+    """Spell chord tones by their chord and other notes by its key. With no signature, take the main key's."""
     table = np.empty((len(spans), 12), int)
     for row, span in zip(table, spans, strict=True):
         row[:] = nearest_spelling(

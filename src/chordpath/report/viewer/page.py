@@ -36,7 +36,9 @@ TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 def as_html(source: Path | None, piece: Piece, spans: list[Span], title: str) -> str:
     """A score is engraved. MIDI, which has no spelling, is drawn as a piano roll."""
-    lines, glyphs = score_lines(score_of(source, piece, spans), piece, spans) if piece.spelled else ([], "")
+    lines, glyphs = (
+        score_lines(score_of(source, piece, spans, title), piece, spans) if piece.spelled else ([], "")
+    )
     lines = lines or list(roll_lines(piece, spans))
     home = main_key(spans)
     onsets, seconds = [span.onset for span in spans], piece.seconds
@@ -111,7 +113,7 @@ def _band(key: Key, home: Key, left: float, right: float) -> dict[str, Any]:
     """The home key is blue. Hue follows the circle of fifths, and minor keys are darker."""
     hue = (210 - 67 * (key.tonic - home.tonic)) % 360
     return {
-        "name": _words(key) if right - left > 56 else key_name(key),
+        "name": next((name for name in (_words(key), key_name(key)) if 6 + 7 * len(name) < right - left), ""),
         "words": _words(key),
         "left": round(left, 1),
         "width": round(right - left, 1),

@@ -72,8 +72,9 @@ def _drawing(line: Line, piece: Piece, notes: np.ndarray, in_chord: np.ndarray) 
             free = x + 7 * len(str(name))
     lefts, rights = np.interp([notes["onset"], notes["onset"] + notes["duration"]], line.times, line.xs)
     for left, width, pitch, belongs in zip(lefts, rights - lefts, notes["pitch"], in_chord, strict=True):
+        y = TOP + (high - pitch) * SEMITONE
         shapes.append(
-            f'<rect class="{"tone" if belongs else "stray"}" x="{left:.1f}" y="{TOP + (high - pitch) * SEMITONE:.1f}"'
+            f'<rect class="{"tone" if belongs else "stray"}" x="{left:.1f}" y="{y:.1f}"'
             f' width="{max(width - 0.8, 1.5):.1f}" height="{SEMITONE + 0.4:.1f}" rx="1"/>'
         )
     return f'<svg class="roll" viewBox="0 0 {WIDTH} {bottom + 4:.0f}">{"".join(shapes)}</svg>'

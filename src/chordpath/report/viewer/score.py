@@ -38,7 +38,7 @@ OPTIONS = {
 
 
 def score_lines(score: etree._Element, piece: Piece, spans: list[Span]) -> tuple[list[Line], str]:
-    """The lines, and the glyphs and fonts that they share. No lines if verovio cannot load `score`, which is changed."""
+    """The lines, none if verovio cannot load the score, and the glyphs that they share. Changes `score`."""
     onsets = {}
     for number, (note, onset) in enumerate(timed_notes(score, piece)):
         note.set("id", f"note{number}")
