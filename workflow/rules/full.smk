@@ -17,7 +17,6 @@ if config["full"]["fit_scorer"]:
         params:
             code=code("fit_scorer"),
             settings={key: config["full"][key] for key in ("epochs", "seed", "favour")},
-            checkpoints="results/checkpoints",
         script:
             "../../scripts/fit_scorer.py"
 

@@ -21,7 +21,7 @@ WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "of
 
 
 def schema() -> Config:
-    """Each file of workflow/schemas describes the top-level key that it is named after. `sweep` mirrors `train`."""
+    """Each file of workflow/schemas describes the key that it is named after. `sweep` mirrors `train`."""
     files = sorted((ROOT / "workflow" / "schemas").glob("*.yaml"))
     sections = {file.stem: yaml.safe_load(file.read_bytes()) for file in files}
     sweepable = sections["train"]["properties"].items()

@@ -21,7 +21,7 @@ def environment() -> dict[str, str]:
 def record(
     made_with: Mapping[str, Any], indexes: Iterable[str | Path], files: Mapping[str, str]
 ) -> dict[str, Any]:
-    """`made_with` has the config, versions and code; the shards' indexes and `files` have the inputs' hashes."""
+    """`made_with` has the config, versions and code; the other two have the inputs' hashes."""
     inputs = {
         file: sha for path in indexes for piece in read_json(path) for file, sha in piece["files"].items()
     }

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 def user_files(config: dict[str, Any]) -> dict[str, str]:
     """The SHA-256 of the file behind each loss and model that config.yaml names, by that name."""
+    if config["full"]["fit_scorer"] and not find_spec("torch"):
+        raise InputError("full.fit_scorer needs torch: install chordpath with its `train` extra")
     losses = {config["train"]["loss"], config["full"]["loss"], *config["sweep"]["loss"]}
     models = {config["full"]["model"], config["analyze"]["model"]}
     files = {name: _loss_file(name) for name in losses if ":" in name}

@@ -18,8 +18,8 @@ CAPTIONS = {
 def analyses_section(statistics: Mapping[str, pd.DataFrame], errors: list[str]) -> Section:
     section = Section("Analyses")
     section.text(
-        f"{len(statistics['pieces']):,} pieces were analysed into results/analyses, and {len(errors):,} files "
-        "could not be. The whole tables are in results/statistics."
+        f"{len(statistics['pieces']):,} pieces were analysed into results/analyses, and {len(errors):,} "
+        "files could not be. The whole tables are in results/statistics."
     )
     if errors:
         section.table(pd.DataFrame({"file and cause": errors}), "Files that could not be analysed.")

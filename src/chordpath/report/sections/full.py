@@ -21,8 +21,9 @@ def full_section(start: Model, adapted: Model, pieces: list[LabelledPiece]) -> S
 
     section = Section("The full model")
     section.text(
-        f"A network scores the labels, and LDP set the weights of its features on {len(used):,} pieces, for the "
-        f"loss {record['loss']}. To use the result: chordpath analyze --model results/models/adapted.model FILE"
+        f"A network scores the labels, and LDP set the weights of its features on {len(used):,} pieces, for "
+        f"the loss {record['loss']}. To use the result: chordpath analyze --model "
+        "results/models/adapted.model FILE"
     )
     section.text(
         f"The network was fitted on the music of {len(seen):,} of this corpus's {len(table):,} pieces."

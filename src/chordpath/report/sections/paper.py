@@ -24,9 +24,10 @@ def paper_section(model: Model, restarts: list[dict[str, Any]], pieces: list[Lab
     first, *_, last = curves[f"seed {settings['seed']}"]
     section = Section("The paper's model")
     section.text(
-        f"LDP set the twelve weights on {len(pieces):,} pieces, one direction a step, with {settings['search']} "
-        f"search and a label for each {settings['level']}. The restart with seed {settings['seed']} was kept: "
-        f"its loss ({settings['loss'].replace('_', ' ')}) fell from {first:.3g} to {last:.3g}."
+        f"LDP set the twelve weights on {len(pieces):,} pieces, one direction a step, with "
+        f"{settings['search']} search and a label for each {settings['level']}. The restart with seed "
+        f"{settings['seed']} was kept: its loss ({settings['loss'].replace('_', ' ')}) fell from {first:.3g} "
+        f"to {last:.3g}."
     )
     section.figure(loss_figure(curves, "loss a quarter note"), "Training loss by step, for each restart.")
     section.heading("The learned weights")
@@ -39,8 +40,8 @@ def paper_section(model: Model, restarts: list[dict[str, Any]], pieces: list[Lab
     section.figure(survivors, f"The paper's figure 4: the paths that survive at each level of {piece.name}.")
     section.figure(
         envelope,
-        "The paper's figure 5: the best path's score and its loss on that piece, as the weight of a change of "
-        "key moves from its learned value.",
+        "The paper's figure 5: the best path's score and its loss on that piece, as the weight of a change "
+        "of key moves from its learned value.",
     )
     return section
 

@@ -21,7 +21,8 @@ SYSTEMS = {
 }
 HEADLINE = ("key", "root", "quality", "rn", *ERRORS)
 CAPTIONS = {
-    "folds": "Cross-validation: each piece outside the test split, scored by the model that did not train on it.",
+    "folds": "Cross-validation: each piece outside the test split, scored by the model that did not train "
+    "on it.",
     "validation": "The points of the sweep, on the validation pieces.",
 }
 
@@ -37,8 +38,9 @@ def scores_section(
     section = Section("Scores")
     section.text("The systems: " + " ".join(f"“{name}” is {SYSTEMS[name]}." for name in on_test))
     section.text(
-        "Accuracies are percent of the labelled time; rn needs key, tonicized key, root, quality and bass all "
-        "right. The errors are the paper's: pitch classes in only one of the two chords, or scales, a measure."
+        "Accuracies are percent of the labelled time; rn needs key, tonicized key, root, quality and bass "
+        "all right. The errors are the paper's: pitch classes in only one of the two chords, or scales, a "
+        "measure."
     )
     section.table(_headline(test), "On the test pieces, with 95% bootstrap intervals over pieces.")
     others = [name for name in ACCURACIES if name not in HEADLINE] + ["calibration_error"]
@@ -60,8 +62,8 @@ def scores_section(
     section.heading("An analysis beside its reference")
     section.figure(
         comparison_figure(typical, shown),
-        f"The opening of {typical.name}, the median test piece. Green is right, yellow has the right root and "
-        "quality, red has not.",
+        f"The opening of {typical.name}, the median test piece. Green is right, yellow has the right root "
+        "and quality, red has not.",
     )
     _add_mistakes(section, best, on_test[best][1], pieces)
     return section
