@@ -1,5 +1,7 @@
 # The smallest settings under which every stage still runs. The tests add a corpus of their own.
 version: 1
+train: {rounds: 2, restarts: 1}
+shard_size: 4
 oom:
   sources: [{kind: clock}]
   lengths: [200, 400]

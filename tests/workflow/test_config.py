@@ -1,0 +1,105 @@
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from chordpath.files import InputError
+from chordpath.workflow import ROOT
+from chordpath.workflow.config import load
+from chordpath.workflow.sources import sources_of
+from chordpath.workflow.trials import trials_of
+from chordpath.workflow.user_files import unlabelled_shards, user_files
+
+NOTHING = "corpora: []\n"
+
+
+@pytest.fixture
+def checked(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def checked(text, encoding="utf-8", **overrides):
+        (tmp_path / "config.yaml").write_text(text, encoding=encoding)
+        config = load(tmp_path / "config.yaml", overrides)
+        for check in (sources_of, trials_of, user_files, unlabelled_shards):
+            check(config)
+        return config
+
+    return checked
+
+
+def test_the_default_config_shows_every_default(checked):
+    text = (ROOT / "config.yaml").read_text(encoding="utf-8")
+    config, defaults, shown = checked(text), checked(NOTHING), yaml.safe_load(text)
+    assert config | {"corpora": []} == defaults
+    assert set(shown) == set(defaults)
+    assert all(set(shown[key]) == set(defaults[key]) for key in ("split", "train", "full", "analyze"))
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("workflow/configs/*.yaml")), ids=lambda path: path.name)
+def test_the_other_configs_are_valid(path):
+    assert load(ROOT / "config.yaml", yaml.safe_load(path.read_bytes())) != load(ROOT / "config.yaml")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "holds no `key: value`"),
+        ("train: {}", "'corpora' is a required"),
+        (NOTHING + "trian: {}", "unknown key 'trian' .did you mean 'train'"),
+        (NOTHING + "train: {level: bar}", "train.level: 'bar' is not one of"),
+        (NOTHING + "train: {rounds: 2.5}", "train.rounds: 2.5 is not of type 'integer'"),
+        (NOTHING + "split:\n  test: 0,2", "split.test: '0,2' is not"),
+        (NOTHING + "split: {test: .nan}", "split.test"),
+        (NOTHING + "split: {folds: 1}", "split.folds: expected 0, or from 2"),
+        (NOTHING + "sweep: {level: [beat, bar]}", "sweep.level.2: 'bar'"),
+        (NOTHING + "train: {seed: 1}\ntrain: {rounds: 2}", "line 3: 'train' is set twice"),
+        (NOTHING + "train:\n\tseed: 1", "line 3: "),
+        (NOTHING + "version: 2", "version: 2 is not one of"),
+        (NOTHING + "train: {loss: mine.py:f}", "there is no file mine.py"),
+        (NOTHING + "full: {model: mine.model}", "there is no file mine.model"),
+        (NOTHING + "analyze: {folder: nowhere}", "nowhere is not a folder"),
+        (NOTHING + "analyze: {folder: .}", "overlaps results/"),
+        (NOTHING + "split: {folds: 1000}\ntrain: {restarts: 1000}", "more than 20,000 training jobs"),
+        (NOTHING + "a: &a [*a]", "nested more than 20 deep"),
+        ("corpora: [{folder: nowhere}]", "nowhere: is not a folder"),
+        ("corpora: [{folder: .}]", "holds no piece"),
+        ("corpora: [{folder: a, music21: [bach]}]", "corpora.1: expected exactly one of"),
+        ("corpora: [{git: a, commit: main}]", "40 digits of a commit, not 'main'"),
+        ("corpora: [{music21: [bach], test: [bach/099]}]", "test: 'bach/099' matches no piece"),
+        ("corpora: [{music21: [bach], test: [bach], validation: [bach/001]}]", "under both"),
+        ("corpora: [{music21: [bach]}, {music21: [bach]}]", "two corpora are named"),
+    ],
+)
+def test_a_fault_is_named(checked, text, message):
+    with pytest.raises(InputError, match=message):
+        checked(text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_values_as_people_type_them(checked, encoding):
+    text = "corpora:\r\ntrain: {level: Measure, seed: 010, rounds: '3'}\r\nsplit: {test: 1e-1}\r\nsweep:\r\n"
+    config = checked(text + "analyze: {formats: HTML}\r\nfull: {enabled: No}", encoding)
+    assert [config["train"][key] for key in ("level", "seed", "rounds")] == ["measure", 10, 3]
+    assert (config["split"]["test"], config["analyze"]["formats"], config["full"]["enabled"]) == (
+        0.1,
+        ["html"],
+        False,
+    )
+
+
+def test_the_command_line_changes_only_what_it_names(checked):
+    train = checked(NOTHING + "train: {rounds: 3}", train={"seed": "7"})["train"]
+    assert (train["rounds"], train["seed"]) == (3, 7)
+
+
+def test_init_writes_the_commented_config_and_never_over_one(tmp_path):
+    command, path = (
+        [sys.executable, "-m", "chordpath", "init", tmp_path / "new"],
+        tmp_path / "new/config.yaml",
+    )
+    subprocess.run(command, check=True)
+    assert path.read_bytes() == (ROOT / "config.yaml").read_bytes()
+    path.write_text("mine")
+    again = subprocess.run(command, capture_output=True, text=True)
+    assert again.returncode == 1 and "exists already" in again.stderr and path.read_text() == "mine"

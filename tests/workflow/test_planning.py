@@ -1,0 +1,90 @@
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from chordpath.workflow import ROOT
+from chordpath.workflow.catalogue import catalogue
+from chordpath.workflow.fingerprints import PACKAGE, dependencies
+from chordpath.workflow.shards import plan
+from chordpath.workflow.tables import read_tsv, write_json, write_tsv
+
+SPLIT = {"test": 0.2, "validation": 0.1, "folds": 0, "keep_duplicates": False, "seed": 0}
+
+
+class Item(NamedTuple):
+    name: str
+
+
+def shards(count):
+    planned = plan((Item(f"piece {n}") for n in range(count)), lambda item: [], 8)
+    return {name: {item.name for item in shard.items} for name, shard in planned.items()}
+
+
+def test_a_new_piece_changes_only_the_shard_that_it_falls_in():
+    for count in range(1, 200):
+        before, after = shards(count), shards(count + 1)
+        assert sum(map(len, after.values())) == count + 1 and max(map(len, after.values())) <= 8
+        assert sum(after.get(name) != members for name, members in before.items()) <= 1
+
+
+def test_imports_are_followed_through_modules_and_into_functions(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text("import json\ndef f():\n    from chordpath.music import label\n")
+    files, libraries = dependencies(script)
+    assert files == {script, PACKAGE / "music/label.py", PACKAGE / "music/pitch.py", PACKAGE / "files.py"}
+    assert libraries == {"numpy"}
+
+
+def test_the_package_imports_nothing_in_a_way_that_fingerprints_would_miss():
+    hidden = re.compile(r"^\s*from \.|import_module\(f?[\"'_]", re.MULTILINE)
+    assert [path for path in PACKAGE.rglob("*.py") if hidden.search(path.read_text(encoding="utf-8"))] == []
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("workflow/rules/*.smk")), ids=lambda path: path.name)
+def test_every_rule_has_a_log_resources_and_the_fingerprint_of_its_own_script(path):
+    for rule in re.split(r"^ *(?:rule|checkpoint) ", path.read_text(encoding="utf-8"), flags=re.MULTILINE)[
+        1:
+    ]:
+        if "output:" in rule:
+            script = re.search(r'scripts/(\w+)\.py"', rule)[1]
+            assert all(
+                word in rule for word in ("log:", "threads:", "mem_mb=", "runtime=", f'code("{script}"')
+            ), rule
+
+
+def splits_of(tmp_path, records, test=(), **settings):
+    def record(name, music=None, own_split="", **fault):
+        tune = np.random.default_rng(list((music or name).encode())).integers(2**32, size=50, dtype="<u4")
+        known = {"signature": np.sort(tune).tobytes().hex(), "own_split": own_split}
+        return {"name": f"c/{name}", "corpus": "c", "files": {}, **known, **fault}
+
+    write_json([record(name, **details) for name, details in records.items()], tmp_path / "index.json")
+    rows, _ = catalogue([tmp_path / "index.json"], {"c": {"validation": [], "test": test}}, SPLIT | settings)
+    return {row["name"][2:]: row["split"] for row in rows}
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_three_pieces_fill_the_three_splits(tmp_path, seed):
+    splits = splits_of(tmp_path, {name: {} for name in "abc"}, seed=seed)
+    assert sorted(splits.values()) == ["test", "training", "validation"]
+
+
+def test_a_listed_test_set_gets_no_other_piece_and_loses_none(tmp_path):
+    records = {f"p{n}": {} for n in range(40)} | {
+        name: {"fault": "misaligned"} for name in ("listed", "other")
+    }
+    splits = splits_of(tmp_path, records, ["listed"])
+    assert [name for name, split in splits.items() if split == "test"] == ["listed"] and not splits["other"]
+
+
+def test_the_music_of_a_test_piece_is_kept_out_of_training_and_validation(tmp_path):
+    records = {split: {"own_split": split, "music": "one"} for split in ("training", "validation", "test")}
+    assert splits_of(tmp_path, records) == {"training": "", "validation": "", "test": "test"}
+    assert all(splits_of(tmp_path, records, keep_duplicates=True).values())
+
+
+def test_a_name_is_no_formula_in_a_spreadsheet(tmp_path):
+    write_tsv([{"name": "=1+1", "score": -0.5}], ["name", "score"], tmp_path / "table.tsv")
+    assert read_tsv(tmp_path / "table.tsv") == [{"name": "'=1+1", "score": "-0.5"}]
