@@ -46,9 +46,12 @@ class Example:
     def loss_at(self, theta: np.ndarray) -> float:
         """The loss of the best path."""
         path, arcs = decode(self.trellis, theta)
-        total = self.node_loss[self.wiring.node[:-1] + path.states].sum(dtype=np.float64)
+        return self.loss_of(path.states, arcs)
+
+    def loss_of(self, states: np.ndarray, arcs: np.ndarray) -> float:
+        total = self.node_loss[self.wiring.node[:-1] + states].sum(dtype=np.float64)
         if len(self.arc_loss):
             total += self.arc_loss[arcs + np.arange(len(arcs)) * self.arc_stride].sum()
         if self.path_loss:
-            total += checks.numbers("the result of the loss function", self.path_loss(path.states), ())
+            total += checks.numbers("the result of the loss function", self.path_loss(states), ())
         return float(total)

@@ -1,192 +1,115 @@
-"""The kernel of the line search: the best path to each node, as a function of the step.
+"""Piecewise linear functions of the step, and the three things that the line search does with them.
 
-Such a function is a run of rows in a pool. A row is a piece: where it ends, and the intercept, slope and
-loss of its path. The last piece ends at the upper bound.
-
-Paths to different nodes soon share their beginnings, so nearly all breakpoints are common to a level. After
-each level, the level's best function is written out and subtracted from every node's. What is common
-cancels, a node keeps only the few pieces in which it differs, and the work of a level does not grow.
+A function is a run of rows in a pool. A row is a piece: where it ends, and the intercept `a`, slope `b` and
+loss of the path that is best there. The last piece ends at the upper bound. An intercept of -inf marks a
+stretch where the node is of no use. Each operation writes from row `out` and returns the row after its last.
 """
 
 import numpy as np
 from numba import njit
 
 from chordpath.ldp.terms import TIE
-from chordpath.ldp.wiring import Wiring
 
-END, INTERCEPT, SLOPE, LOSS = range(4)
-FULL = -1
+PIECE = np.dtype([("end", "f8"), ("a", "f8"), ("b", "f8"), ("loss", "f8")])
 
+Line = tuple[float, float, float]  # Intercept, slope and loss.
 
-@njit(cache=True, nogil=True, error_model="numpy", inline="always")
-def _put(pool, row, end, a, b, loss):
-    pool[row, END], pool[row, INTERCEPT], pool[row, SLOPE], pool[row, LOSS] = end, a, b, loss
+# These allocate nothing, and counting references to the pool would take a third of their time.
+kernel = njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _upper(pool, i, j, a, b, loss, out, low, high, tie_a, tie_b):
-    """Write max(function i, function j + the line a, b, loss) from row `out`; return the row after it."""
-    x, last = low, -1
-    while True:
-        end = min(pool[i, END], pool[j, END])
-        ai, bi = pool[i, INTERCEPT], pool[i, SLOPE]
-        aj, bj = pool[j, INTERCEPT] + a, pool[j, SLOPE] + b
-        da, db = aj - ai, bj - bi
-        slack_a, slack_b = tie_a + TIE * abs(ai), tie_b + TIE * abs(bi)
-        if abs(db) <= slack_b:
-            second = da > slack_a
-        else:
-            cross = -da / db
-            margin = (slack_a + slack_b * abs(cross)) / abs(db)
-            second = (db > 0) == (cross < end - margin)
-            if x + margin < cross < end - margin:
-                if second:
-                    out -= last == i
-                    _put(pool, out, cross, ai, bi, pool[i, LOSS])
-                else:
-                    out -= last == j
-                    _put(pool, out, cross, aj, bj, pool[j, LOSS] + loss)
-                out, last = out + 1, -1
-        if second:
-            out -= last == j
-            _put(pool, out, end, aj, bj, pool[j, LOSS] + loss)
-            last = j
-        else:
-            out -= last == i
-            _put(pool, out, end, ai, bi, pool[i, LOSS])
-            last = i
+@kernel
+def put(pool: np.ndarray, out: int, end: float, line: Line) -> None:
+    piece = pool[out]
+    piece.end = end
+    piece.a, piece.b, piece.loss = line
+
+
+@kernel
+def plus(pool: np.ndarray, start: int, stop: int, line: Line, out: int) -> int:
+    """The pieces from `start` to `stop`, with a line added."""
+    for i in range(start, stop):
+        piece = pool[i]
+        put(pool, out, piece.end, (piece.a + line[0], piece.b + line[1], piece.loss + line[2]))
         out += 1
-        if end >= high:
-            return out
-        x = end
-        i, j = i + (pool[i, END] == end), j + (pool[j, END] == end)
+    return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _less(pool, i, j, out, high, tie_a, tie_b, tie_loss):
-    """Write function i - function j from row `out`, joining equal pieces; return the row after it."""
-    start = out
+@kernel
+def upper(
+    pool: np.ndarray, first: int, second: int, line: Line, out: int, bounds: tuple[float, float], ties: Line
+) -> int:
+    """The higher of the function at `first` and the function at `second` plus a line. Ties go to the first.
+
+    Nearly all the time is spent here, hence unsigned indices, and arithmetic in place of branches.
+    """
+    i, j, row, last = np.uint64(first), np.uint64(second), np.uint64(out), np.uint64(len(pool))
+    x, high = bounds
     while True:
-        end = min(pool[i, END], pool[j, END])
-        a = pool[i, INTERCEPT] - pool[j, INTERCEPT]
-        b = pool[i, SLOPE] - pool[j, SLOPE]
-        loss = pool[i, LOSS] - pool[j, LOSS]
+        p, q = pool[i], pool[j]
+        p_end, q_end = p.end, q.end
+        end = min(p_end, q_end)
+        da, db = q.a + line[0] - p.a, q.b + line[1] - p.b
+        db = db if abs(db) > ties[1] + TIE * abs(p.b) else 0.0
+        slack = ties[0] + ties[1] * max(x, -end, 0.0) + TIE * min(abs(p.a), abs(q.a))
+        left, right = da + db * x, da + db * end
+        wins = max(left, right) > slack
+        if wins & (min(left, right) < -slack):
+            cross = -da / db
+            wins = (db > 0) == (cross < end)
+            if x < cross < end:
+                row, last = _extend(pool, row, last, i if wins else j, cross, line, not wins)
+        row, last = _extend(pool, row, last, j if wins else i, end, line, wins)
+        if end >= high:
+            return np.int64(row)  # type: ignore[return-value]
+        x, i, j = end, i + np.uint64(p_end <= q_end), j + np.uint64(q_end <= p_end)
+
+
+@kernel
+def _extend(
+    pool: np.ndarray, row: np.uint64, last: np.uint64, winner: np.uint64, end: float, line: Line, add: bool
+) -> tuple[np.uint64, np.uint64]:
+    """Write the piece `winner` up to `end`, over the previous row if that came from it too."""
+    row -= np.uint64(winner == last)
+    piece, new, share = pool[winner], pool[row], np.float64(add)
+    new.end, new.a, new.b = end, piece.a + share * line[0], piece.b + share * line[1]
+    new.loss = piece.loss + share * line[2]
+    return row + np.uint64(1), winner
+
+
+@kernel
+def less(
+    pool: np.ndarray,
+    i: int,
+    j: int,
+    reach: tuple[float, float],
+    out: int,
+    bounds: tuple[float, float],
+    ties: Line,
+) -> int:
+    """The function at `i` minus the function at `j`, with equal pieces joined.
+
+    A piece that stays more than `reach[0] + reach[1] * |t|` below zero is of no use. If all are, none is written.
+    """
+    start, (x, high) = out, bounds
+    while True:
+        p, q = pool[i], pool[j]
+        end = min(p.end, q.end)
+        a, b, loss = p.a - q.a, p.b - q.b, p.loss - q.loss
+        slack = ties[0] + ties[1] * max(x, -end, 0.0)
+        if a + reach[0] + max(b * x + reach[1] * abs(x), b * end + reach[1] * abs(end)) < -4 * slack:
+            a, b, loss = -np.inf, 0.0, 0.0
+        last = pool[max(out - 1, start)]
         if (
             out > start
-            and abs(b - pool[out - 1, SLOPE]) <= tie_b + TIE * abs(b)
-            and abs(a - pool[out - 1, INTERCEPT]) <= tie_a + TIE * abs(a)
-            and abs(loss - pool[out - 1, LOSS]) <= tie_loss + TIE * abs(loss)
+            and abs(b - last.b) <= ties[1] + TIE * abs(b)
+            and abs(loss - last.loss) <= ties[2] + TIE * abs(loss)
+            and (a == last.a or abs(a - last.a) <= slack + TIE * min(abs(a), abs(last.a)))
         ):
-            pool[out - 1, END] = end
+            last.end = end
         else:
-            _put(pool, out, end, a, b, loss)
+            put(pool, out, end, (a, b, loss))
             out += 1
         if end >= high:
-            return out
-        i, j = i + (pool[i, END] == end), j + (pool[j, END] == end)
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def advance(
-    wiring,
-    arc_lines,
-    arc_loss,
-    loss_stride,
-    node_lines,
-    base,
-    level,
-    stop,
-    low,
-    high,
-    share,
-    pool,
-    spans,
-    ties,
-    common,
-    sizes,
-):
-    """Returns (level, rows of common, full)."""
-    node, slot, first, source, kind, hubs, kind_stride, row_stride = wiring
-    arc_a, arc_b = arc_lines
-    node_a, node_b, node_loss = node_lines
-    written = 0
-    for n in range(level, stop):
-        size = node[n + 1] - node[n]
-        before = node[n] - node[n - 1] if n else 0
-        slots = (hubs if n else 0) + size
-        top = spans[before]
-        for i in range(slots + 1):
-            here = node[n] - base + i - slots + size
-            is_node = slots - size <= i < slots
-            start = end = top
-            if i == slots:
-                arcs = range(before + slots - size, before + slots)
-            elif is_node and node_a[here] == -np.inf:
-                arcs = range(0, 0)
-            elif n == 0:
-                arcs = range(0, 0)
-                _put(pool, top, high, 0.0, 0.0, 0.0)
-                end += 1
-            else:
-                arcs = range(first[slot[n - 1] + i], first[slot[n - 1] + i + 1])
-            for arc in arcs:
-                s, a, b, loss = arc, 0.0, 0.0, 0.0
-                if i < slots:
-                    row = kind[arc + (n - 1) * kind_stride] + (n - 1) * row_stride
-                    s, a, b = source[arc], arc_a[row], arc_b[row]
-                    if len(arc_loss):
-                        loss = arc_loss[arc + (n - 1) * loss_stride]
-                count = spans[s + 1] - spans[s]
-                if count == 0 or a == -np.inf:
-                    continue
-                if end + 2 * (end - start + count) >= len(pool):
-                    return n, written, True
-                if end == start:
-                    for k in range(spans[s], spans[s + 1]):
-                        _put(
-                            pool,
-                            end,
-                            pool[k, END],
-                            pool[k, INTERCEPT] + a,
-                            pool[k, SLOPE] + b,
-                            pool[k, LOSS] + loss,
-                        )
-                        end += 1
-                else:
-                    out = top if start - top >= 2 * (end - start + count) else end
-                    start, end = (
-                        out,
-                        _upper(pool, start, spans[s], a, b, loss, out, low, high, ties[0], ties[1]),
-                    )
-            a, b, loss = (node_a[here], node_b[here], node_loss[here]) if is_node else (0.0, 0.0, 0.0)
-            for k in range(start, end):
-                _put(
-                    pool, top, pool[k, END], pool[k, INTERCEPT] + a, pool[k, SLOPE] + b, pool[k, LOSS] + loss
-                )
-                top += 1
-            spans[before + i + 1] = top
-        best, nodes = spans[before + slots], before + slots - size
-        if best == top:
-            return n, written, False
-        if written + top - best > len(common) or 2 * top + size * (top - best) >= len(pool):
-            return n, written, True
-        for k in range(best, top):
-            for c in range(3):
-                ties[c] = max(ties[c], TIE * abs(pool[k, c + 1]))
-        if share or n == len(node) - 2:
-            for k in range(best, top):
-                _put(common, written, pool[k, END], pool[k, INTERCEPT], pool[k, SLOPE], pool[k, LOSS])
-                written += 1
-        else:
-            _put(pool, best, high, 0.0, 0.0, 0.0)
-        out = top
-        for i in range(size):
-            start, end = spans[nodes + i], spans[nodes + i + 1]
-            spans[i] = out - top
-            if start < end:
-                out = _less(pool, start, best, out, high, ties[0], ties[1], ties[2])
-        spans[size] = sizes[n] = out - top
-        for k in range(out - top):
-            for c in range(4):
-                pool[k, c] = pool[top + k, c]
-    return stop, written, False
+            return start if out == start + 1 and a == -np.inf else out
+        x, i, j = end, i + (p.end == end), j + (q.end == end)

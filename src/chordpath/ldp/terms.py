@@ -7,7 +7,7 @@ from numba import njit
 
 # Sums that differ by less than this share of their terms differ by rounding alone: they tie.
 TIE = 2.0**-44
-_LARGEST = 1e150  # Leaves room to add up any path and to multiply by a step.
+LARGEST = 1e150  # Leaves room to add up any path and to multiply by a step.
 _BLOCK = 1024
 
 
@@ -27,7 +27,7 @@ class Terms:
         """`direction . features` for the rows from `start` to `stop`."""
         sums = np.zeros((self.features.shape[1] if stop is None else stop) - start)
         if not _project(self.features, direction, start, sums):
-            raise ValueError(f"features times weights must stay below {_LARGEST:g}")
+            raise ValueError(f"features times weights must stay below {LARGEST:g}")
         return sums
 
     def scores(self, theta: np.ndarray, start: int = 0, stop: int | None = None) -> np.ndarray:
@@ -54,6 +54,6 @@ def _project(features: np.ndarray, weights: np.ndarray, start: int, sums: np.nda
                     block[i] += term
                     sizes[i] += abs(term)
         for i in range(len(block)):
-            too_large |= sizes[i] > _LARGEST
+            too_large |= sizes[i] > LARGEST
             block[i] = block[i] if abs(block[i]) > TIE / 16 * sizes[i] else 0.0
     return not too_large

@@ -30,6 +30,9 @@ class Wiring(NamedTuple):
     kind_stride: int = 0
     row_stride: int = 0
 
+    def rows(self, arcs: np.ndarray, level: np.ndarray | int) -> np.ndarray:
+        return self.kind[arcs + level * self.kind_stride] + level * self.row_stride
+
 
 def complete(levels: int, kinds: np.ndarray, row_stride: int = 0) -> Wiring:
     """An arc for every pair of states. `kinds` is [source, target], or one such table for each step."""
