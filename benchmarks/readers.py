@@ -1,6 +1,7 @@
 """The readers of music: agreement with the dilemmadata tables, and speed beside music21 and mido."""
 
 import tempfile
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,7 @@ AN = SHARED / "corpora/dilemmadata/pitch_arrays/AN"
 
 
 def run() -> Iterator[Figure]:
+    warnings.filterwarnings("ignore", module="music21")
     scores = sorted([*AN.glob("*/*.mxl"), *AN.glob("*/*.musicxml")])
     pieces = {path: read_piece(path) for path in scores}
     yield from _agreement(pieces)
@@ -29,7 +31,9 @@ def run() -> Iterator[Figure]:
     yield _speed("kern scores", sorted(AN.glob("test/*.krn")), "music21")
     real = sorted(SHARED.glob("files/midi*/*.mid"))
     yield _speed(f"{len(real)} real MIDI files", real, "mido")
-    yield _speed("one short MIDI file", [min(real, key=lambda path: path.stat().st_size)], "mido")
+    short = [min(real, key=lambda path: path.stat().st_size)]
+    yield _speed("one short MIDI file", short, "music21")
+    yield _speed("one short MIDI file", short, "mido", at_least=None)  # mido stops at the messages.
     yield _growth(pieces[test[0]])
 
 
@@ -41,7 +45,7 @@ def _agreement(pieces: dict[Path, Piece]) -> Iterator[Figure]:
     share = 100 * np.concatenate(list(found.values())).mean()
     poor = ", ".join(f"{name} {hits.mean():.0%}" for name, hits in found.items() if hits.mean() < 0.9)
     name = f"Onset and pitch pairs of {len(pieces)} tables found in the scores, %"
-    yield Figure(name, share, at_least=97, beside=f"under 90%: {poor}")
+    yield Figure(name, share, at_least=97, beside=f"{share:.2f}; under 90%: {poor}")
 
 
 def _found(piece: Piece, table: Path) -> np.ndarray:
@@ -67,7 +71,7 @@ def _pickups(pieces: list[Piece]) -> Figure:
     )
 
 
-def _speed(what: str, paths: list[Path], peer: str, at_least: float = 2) -> Figure:
+def _speed(what: str, paths: list[Path], peer: str, at_least: float | None = 2) -> Figure:
     parse = mido.MidiFile if peer == "mido" else lambda path: converter.parse(path, forceSource=True)
 
     def seconds(reader, repeats: int) -> float:

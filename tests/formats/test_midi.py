@@ -7,6 +7,7 @@ import mido
 import numpy as np
 import pytest
 
+import chordpath
 from chordpath.files import InputError
 from chordpath.formats import midi
 from chordpath.formats.midi_file import file_bytes, meta, open_midi, track_bytes
@@ -266,3 +267,18 @@ def test_a_file_cut_anywhere_is_refused(read):
     for size in range(4, len(data) - 1):
         with pytest.raises(InputError, match="cut short"):
             read(data[:size])
+
+
+def test_every_way_of_saving_gives_one_analysis(tmp_path):
+    def numerals(data):
+        (tmp_path / "piece.mid").write_bytes(data)
+        return (
+            chordpath.analyze(tmp_path / "piece.mid")
+            .to_frame()[["onset", "key", "numeral"]]
+            .to_numpy()
+            .tolist()
+        )
+
+    expected = numerals(plain())
+    assert expected[0] == [0, "C", "I"]
+    assert {way: found for way, save in WAYS.items() if (found := numerals(save())) != expected} == {}

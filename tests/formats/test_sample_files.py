@@ -34,6 +34,7 @@ def test_every_sample_is_read_or_has_no_notes(shared):
         ("test-sysex-gs*", [48, 52, 55, 60]),
         ("72[bd]-*", [72] * 11),
         ("72a-*", sorted(SCALE * 3)),
+        ("21f-*", [62, 66, 69]),
         ("73a-*", [52, 45]),
     ],
 )
@@ -48,7 +49,7 @@ def test_the_musicxml_suite_agrees_with_music21(shared):
     from music21 import converter
 
     for path in sorted((shared / "files/conformance/musicxml").iterdir()):
-        if not re.match(WITHOUT_NOTES, path.name):
+        if not re.match(f"{WITHOUT_NOTES}|21f", path.name):  # music21 breaks up the chord of 21f.
             music = converter.parse(path, forceSource=True)
             assert distinct(read_piece(path)) == distinct(read_piece(music)), path
 

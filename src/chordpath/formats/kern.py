@@ -167,7 +167,8 @@ class _Reader:
 @lru_cache(maxsize=8192)
 def _chord(token: str) -> tuple[float, list[tuple[float, int, int, bool]]]:
     """The time a token takes, and the duration, pitch, spelling and tie of each note in it."""
-    lengths, notes = [], []
+    lengths: list[float] = []
+    notes = []
     for text in token.split():
         lengths.append(0.0 if "q" in token.lower() else _length(text) or (lengths[0] if lengths else 0.0))
         if (letters := _PITCH.search(text)) and "r" not in text:

@@ -104,7 +104,8 @@ def _drum_kit(midi: MidiFile, controls: np.ndarray, channel: int) -> Changes:
 
 def _coarse_tuning(controls: np.ndarray) -> Changes:
     """Semitones, set by data entry while registered parameter (0, 2) is selected."""
-    selected, changes = {}, []
+    selected: dict[int, int] = {}
+    changes = []
     for tick, _, control, value in controls[
         np.isin(controls[:, 2], (DATA_ENTRY, *NRPN, RPN_LOW, RPN_HIGH))
     ].tolist():

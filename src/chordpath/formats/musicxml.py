@@ -7,7 +7,7 @@ from pathlib import Path
 
 from chordpath.files import InputError
 from chordpath.formats.limits import check_size
-from chordpath.formats.musicxml_document import NOTE_VALUES, Element, open_score, walk
+from chordpath.formats.musicxml_document import NOTE_VALUES, Element, Event, open_score, walk
 from chordpath.formats.score import Bar, Score, dotted, transposition, whole_alter, written_meter
 from chordpath.music.meter import bar_length
 from chordpath.music.piece import Piece
@@ -37,36 +37,36 @@ class _PartReader:
         self.full_bar = math.inf
 
     def read(self, part: Element) -> None:
-        bars, notes = self.score.bars, self.score.notes
+        bars = self.score.bars
         for index, (measure, events, _) in enumerate(walk(part)):
             if index == len(bars):
                 bars.append(Bar(number=measure.get("number", str(index + 1))))
-            check_size(notes=len(notes), measures=index + 1)
-            bar, length = bars[index], 0.0
-            bar.ending = bar.ending or self.ending
-            for tag, element, onset, duration, fields in events:
-                try:
-                    if tag == "note" or tag == "forward":
-                        end = onset + duration
-                        if end > length:
-                            # A whole rest in 3/4, or a forward past the bar line, does not stretch the bar.
-                            is_filler = tag == "forward" or (not onset and "step" not in fields)
-                            length = max(length, min(end, self.full_bar)) if is_filler else end
-                        if "step" in fields and "cue" not in fields:
-                            sound = _written(fields["step"], fields.get("alter"), fields.get("octave", ""))
-                            if self.transpositions or self.percussion:
-                                sound = self._sounding(sound, element.findtext("staff", "1"))
-                            if sound:
-                                notes.append((index, onset, duration, *sound, self.index, "tie" in fields))
-                    elif tag == "attributes":
-                        self._attributes(element, bar)
-                    elif tag == "ending":
-                        self._ending(element, bar)
-                    elif tag == "sound" or tag == "metronome":
-                        self.score.tempos.append((index, onset, _tempo(element)))
-                except (ValueError, TypeError, AttributeError, OverflowError) as error:
-                    raise InputError(f"line {element.sourceline}: <{tag}> has an unusable value") from error
-            bar.length = max(bar.length, length)
+            check_size(notes=len(self.score.notes), measures=index + 1, parts=self.index + 1)
+            self._measure(index, bars[index], events)
+
+    def _measure(self, index: int, bar: Bar, events: list[Event]) -> None:
+        bar.ending = bar.ending or self.ending
+        for tag, element, onset, duration, fields in events:
+            try:
+                if "step" in fields and "cue" not in fields:
+                    sound = _written(fields["step"], fields.get("alter"), fields.get("octave", ""))
+                    if self.transpositions or self.percussion:
+                        sound = self._sounding(sound, element.findtext("staff", "1"))
+                    if sound:
+                        note = index, onset, duration, sound[0], sound[1], self.index, "tie" in fields
+                        self.score.notes.append(note)
+                elif tag == "attributes":
+                    self._attributes(element, bar)
+                elif tag == "ending":
+                    self._ending(element, bar)
+                elif (tag == "sound" and element.get("tempo")) or tag == "metronome":
+                    self.score.tempos.append((index, onset, _tempo(element)))
+            except (ValueError, TypeError, AttributeError, OverflowError) as error:
+                raise InputError(f"line {element.sourceline}: <{tag}> has an unusable value") from error
+            if (end := onset + duration) > bar.length and tag in ("note", "forward"):
+                # A whole rest in 3/4, or a forward past the bar line, does not stretch the bar.
+                is_filler = tag == "forward" or (not onset and "step" not in fields)
+                bar.length = max(bar.length, min(end, self.full_bar)) if is_filler else end
 
     def _sounding(self, written: tuple[int, ...], staff: str) -> tuple[int, ...]:
         """Pitch and spelling, or nothing on a percussion staff."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import chain
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from chordpath.music.piece import EPSILON, MEASURE, NOTE, TEMPO, Piece
 from chordpath.music.pitch import nearest_spelling
 
 DECIMALS = 9  # Rounding here makes sums of tuplets equal.
-TIE_GAP = 0.02  # Rounded tuplets may end this far from the note they are tied to.
+SLACK = 0.02  # Rounded tuplets may end this far from the bar line, or from the note they are tied to.
 
 
 @dataclass
@@ -44,7 +45,9 @@ class Score:
             raise InputError("has no pitched notes")
         check_size(notes=len(self.notes), measures=len(self.bars), parts=len(self.parts))
         measures = lay_out(self.bars)
-        bar, onset, duration, pitch, spelling, part, tied = np.array(self.notes).T
+        bar, onset, duration, pitch, spelling, part, tied = (
+            np.fromiter(chain(*self.notes), float).reshape(-1, 7).T
+        )
         if not ((pitch >= 0) & (pitch < 128) & (abs(spelling) < 100)).all():
             raise InputError("has a pitch outside the range of MIDI, C-1 to G9")
         notes = np.empty(len(bar), NOTE)
@@ -107,8 +110,8 @@ def lay_out(bars: list[Bar]) -> np.ndarray:
     for bar in bars:
         meter = bar.meter or meter
         signature = signature if bar.signature is None else bar.signature
-        length = round(bar.length, 12) or bar_length(meter or (4, 4))
-        check_size(quarters=onset + length)
+        full = bar_length(meter or (4, 4))
+        length = full if not bar.length or abs(bar.length - full) < SLACK else round(bar.length, 12)
         printed = re.match(r"\s*(\d{1,9})", bar.number)
         number = int(printed[1]) if printed else number
         shown = meter or meter_of(min(length, 256))
@@ -116,6 +119,7 @@ def lay_out(bars: list[Bar]) -> np.ndarray:
             (round(onset, DECIMALS), length, number, bar.ending, *shown, 0.0, max(-14, min(signature, 14)))
         )
         onset += length
+    check_size(quarters=onset)
     measures = np.array(rows, MEASURE)
     _mark_upbeats(measures)
     return measures
@@ -143,9 +147,9 @@ def _join_ties(notes: np.ndarray, tied: np.ndarray) -> np.ndarray:
     first_of: dict[int, int] = {}
     for index in np.flatnonzero(tied).tolist():
         for later in range(index + 1, min(index + 64, len(notes))):
-            if strings[later] != strings[index] or onsets[later] > ends[index] + TIE_GAP:
+            if strings[later] != strings[index] or onsets[later] > ends[index] + SLACK:
                 break
-            if onsets[later] >= ends[index] - TIE_GAP and later not in first_of:
+            if onsets[later] >= ends[index] - SLACK and later not in first_of:
                 first = first_of[later] = first_of.get(index, index)
                 notes["duration"][first] = ends[later] - onsets[first]
                 break

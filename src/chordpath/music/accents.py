@@ -18,8 +18,8 @@ WEIGHTS = np.array(
 
 
 def accents(notes: np.ndarray) -> np.ndarray:
-    """The log odds that a bar starts at each multiple of `STEP`."""
-    return _cues(notes) @ WEIGHTS
+    """The log odds that a bar starts at each multiple of `STEP`, up to the last onset."""
+    return _cues(notes)[: int(notes["onset"].max() / STEP) + 1] @ WEIGHTS
 
 
 def fit_weights(pieces: Iterable[Piece]) -> np.ndarray:

@@ -32,20 +32,19 @@ def bar_length(meter: Meter) -> float:
 
 def pickup_length(notes: np.ndarray, meter: Meter, likely: float = 0.0) -> float:
     """Where the first full bar starts. It takes clear evidence to overrule zero or `likely`."""
-    strength, steps = accents(notes), Grid(meter, 0).steps
-    bars = len(strength) / max(steps, 1)
-    if bars < 2 or steps * STEP != bar_length(meter):
-        return 0.0
-    phases = np.arange(steps)
-    scores = (
-        np.pad(strength, (0, -len(strength) % steps), constant_values=strength.min())
-        .reshape(-1, steps)
-        .sum(0)
-    )
+    return STEP * _phase(accents(notes), meter, round(likely / STEP))
+
+
+def _phase(strength: np.ndarray, meter: Meter, likely: int = 0) -> int:
+    steps = Grid(meter, 0).steps
+    if steps * STEP != bar_length(meter) or len(strength) <= steps:
+        return 0
+    bars, phases, places = len(strength) / steps, np.arange(steps), np.arange(len(strength)) % steps
+    scores = bars * np.bincount(places, strength) / np.bincount(places)
     # Half a bar is easily mistaken for a whole one, and long pickups are rare.
     doubt = HEAD_START + bars * np.select([2 * phases == steps, 2 * phases > steps], [2.0, 1.0], 0.3)
-    doubt[[0, round(likely / STEP) % steps]] = 0
-    return STEP * float(np.argmax(scores - doubt))
+    doubt[[0, likely % steps]] = 0
+    return int(np.argmax(scores - doubt))
 
 
 def inferred_meters(notes: np.ndarray) -> dict[float, Meter]:
@@ -67,7 +66,8 @@ def inferred_meters(notes: np.ndarray) -> dict[float, Meter]:
     meters = {}
     for start, stop in zip(starts, [*starts[1:], blocks], strict=True):
         grid = grids[path[start]]
-        line = start * BLOCK + (grid.phase - start * BLOCK) % grid.steps
+        phase = grid.phase if start else _phase(strength[: stop * BLOCK], grid.meter)
+        line = start * BLOCK + (phase - start * BLOCK) % grid.steps
         meter = (6, 8) if grid.meter == (3, 4) and _is_compound(strength[line : stop * BLOCK]) else grid.meter
         meters[line * STEP] = meter
     return {0.0: next(iter(meters.values()))} | meters
