@@ -37,9 +37,11 @@ def test_imports_are_followed_through_modules_and_into_functions(tmp_path):
     assert libraries == {"numpy"}
 
 
-def test_the_package_imports_nothing_in_a_way_that_fingerprints_would_miss():
-    hidden = re.compile(r"^\s*from \.|import_module\(f?[\"'_]", re.MULTILINE)
-    assert [path for path in PACKAGE.rglob("*.py") if hidden.search(path.read_text(encoding="utf-8"))] == []
+def test_every_reader_counts_for_ingestion_though_it_is_imported_by_name():
+    files, _ = dependencies(ROOT / "scripts/ingest.py")
+    readers = ("formats/midi", "formats/musicxml", "formats/kern", "corpora/pairs", "corpora/dcml")
+    assert {PACKAGE / f"{reader}.py" for reader in readers} <= files
+    assert PACKAGE / "ldp/training.py" not in files
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("workflow/rules/*.smk")), ids=lambda path: path.name)
