@@ -15,7 +15,7 @@ from chordpath.corpora.duplicates import same_music
 from chordpath.formats.labels import read_labels, read_marks
 from chordpath.formats.statements import Bar, Timeline
 from chordpath.music.fingerprint import signature
-from chordpath.music.label import Key
+from chordpath.music.label import CHORD_TONES, Key
 from chordpath.music.labelled import LabelledPiece, merged
 from chordpath.music.numeral import parse_numeral
 from chordpath.music.piece import Piece
@@ -45,7 +45,7 @@ def music21_analysis(path: Path) -> stream.Score:
 
 
 def agreement_with_music21(path: Path, piece: Piece) -> float:
-    """The share of music21's numerals for which we have the same key, root and bass in the same place."""
+    """The share of music21's numerals for which we have the same key, chord and bass in the same place."""
     marks = [mark for mark in read_marks(path, piece) if mark.label]
     onsets = np.array([mark.onset for mark in marks])
     agreed = []
@@ -63,7 +63,12 @@ def agreement_with_music21(path: Path, piece: Piece) -> float:
             Key.parse(chord.key.tonicPitchNameWithCase),
             *map(parse_pitch, (chord.root().name, chord.bass().name)),
         )
-        agreed.append((label.key, label.root, label.bass) == theirs)
+        tones = {parse_pitch(pitch.name) for pitch in chord.pitches}
+        # We read a chord with added or omitted tones as the plain one, so only plain ones must be equal.
+        plain = {tone - theirs[1] for tone in tones} in map(set, CHORD_TONES.values())
+        agreed.append(
+            (label.key, label.root, label.bass) == theirs and (not plain or tones == set(label.tones))
+        )
     return float(np.mean(agreed))
 
 

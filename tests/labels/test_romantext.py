@@ -29,6 +29,10 @@ def test_repeated_measures_take_the_key_in_force(read, piece):
     assert read(text, piece) == "1:C:I 5:C:V 8:G:V 9:G:I 13:G:V 17:G:I"
 
 
+def test_a_repeat_may_open_with_a_held_chord(read, piece):
+    assert read("m1 e: i\nm3 G: V b3 I\nm4-5 = m2-3", piece) == "1:e:i 9:G:V 11:G:I 13:e:i 17:G:V 19:G:I"
+
+
 @pytest.mark.parametrize("numbers", [(1, 2, 3, 2, 4), (1, 2, 3, 4, 5)])
 def test_endings_whether_or_not_the_piece_numbers_them(read, bars, numbers):
     last = "m3b vi" if numbers[-1] == 5 else "m4 vi"
@@ -42,6 +46,8 @@ def test_a_split_bar_is_one_bar(read, bars):
 
 def test_an_upbeat_that_the_score_numbers_one(read, bars):
     assert read("m0 b4 C: V\nm1 I", bars((1, 1), (4, 2))) == "0:C:V 1:C:I"
+    with pytest.raises(InputError, match="no measure 0"):
+        read("m0 b4 C: V\nm1 I", bars((4, 1), (4, 2)))
 
 
 @pytest.mark.parametrize(
@@ -82,6 +88,7 @@ def test_a_pin_may_be_a_key_alone(write, piece):
         ("m1 C: I\nm2 X", "line 2: 'X' is not a Roman numeral"),
         ("m1 C: I\nb3 V", "line 2: 'b3 V' is neither a measure"),
         ("m1 C: I b5 V", "has no beat 5"),
+        ("m2b C: I", "the piece has no measure 2b"),
         ("m9 C: I", "the piece has no measure 9"),
         ("m1 C: I\nm2-3 = m1", "differ in length"),
         ("m1 C: I\nm2 = m4", "has not been analysed yet"),

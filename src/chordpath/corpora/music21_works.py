@@ -38,9 +38,9 @@ def works() -> dict[str, tuple[Path, Path]]:
     for number, score in enumerate(CHORALES.split(), 1):
         analysis = corpus / f"bach/choraleAnalyses/riemenschneider{number:03}.rntxt"
         found[f"bach/{number:03}"] = corpus / f"bach/bwv{score}", analysis
-    for number in MADRIGALS.split():
-        stem = f"monteverdi/madrigal.{number.replace('-', '.')}"
-        found[f"monteverdi/{number}"] = corpus / f"{stem}.mxl", corpus / f"{stem}.rntxt"
+    for madrigal in MADRIGALS.split():
+        stem = f"monteverdi/madrigal.{madrigal.replace('-', '.')}"
+        found[f"monteverdi/{madrigal}"] = corpus / f"{stem}.mxl", corpus / f"{stem}.rntxt"
     return found
 
 

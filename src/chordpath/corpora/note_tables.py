@@ -43,7 +43,7 @@ class Columns:
             values = np.array([convert(cell) for cell in column.dictionary.to_pylist()])
         except ValueError as error:
             raise InputError(f"column {name}: {error}") from error
-        return values[np.from_dlpack(column.indices)]
+        return values[np.from_dlpack(column.indices).astype(int)]
 
 
 def run_starts(*columns: np.ndarray) -> np.ndarray:

@@ -61,7 +61,9 @@ def _rows(
         header.pop()
     if twice := [name for name, count in Counter(header).items() if name and count > 1]:
         raise InputError(f"line {start + 1}: two columns give the {twice[0]}")
-    reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        (f"{line}\n" for line in lines[start + 1 :]), delimiter=separator, skipinitialspace=True, strict=True
+    )
     for written in reader:
         line, cells = start + 1 + reader.line_num, [cell.strip() for cell in written]
         if not any(cells) or written == title or cells[0].startswith("# "):

@@ -92,7 +92,7 @@ def _number(row: Row, name: str, default: float = 0) -> float:
     """`2.5`, `2,5` or `2 1/2`."""
     if not (text := row.get(name)):
         return default
-    match = re.fullmatch(r"b?(\d{1,9}(?:[.,]\d*)?)(?: (\d)/([1-9]\d?))?", text)
+    match = re.fullmatch(r"b?(\d{1,9}(?:[.,]\d*)?(?:[eE][+-]0\d)?)(?: (\d)/([1-9]\d?))?", text)
     if not match:
         raise InputError(f"the {name} {text[:40]!r} is not a number such as 2 or 2.5")
     return float(match[1].replace(",", ".")) + int(match[2] or 0) / int(match[3] or 1)
@@ -114,8 +114,8 @@ def _check_place(onset: float, bar: Bar | None, row: Row, piece: Piece) -> None:
     number = piece.measures["number"][index]
     if number != bar.number or abs(beat - _number(row, "beat")) > 2 * ROUNDING:
         raise InputError(
-            f"onset {row['onset']} is measure {number} beat {beat:.3g}, not measure {bar} beat {row['beat']}: "
-            "clear the one that is wrong"
+            f"onset {row['onset']} is measure {number} beat {beat:.3g}, "
+            f"not measure {bar} beat {row['beat']}: clear the one that is wrong"
         )
 
 

@@ -1,6 +1,7 @@
 """RomanText, as in Tymoczko, Gotham, Cuthbert and Ariza, "The RomanText Format" (ISMIR 2019)."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +22,8 @@ _WORD = re.compile(r"[^\s:|]+ ?:(?!\|)|[^\s:|]+")
 _BEAT = re.compile(r"[bB](\d{1,3}(?:[.,]\d+)?)(\.\d+)?")
 _METER = re.compile(r"(?:(slow|fast) )?([1-9]\d?) ?/ ?([1-9]\d?)")
 
+Words = list[tuple[float, str]]  # Each key or numeral with its beat.
+
 
 class Meter(NamedTuple):
     numerator: int
@@ -31,7 +34,7 @@ class Meter(NamedTuple):
 class Line(NamedTuple):
     number: int
     bar: Bar
-    words: list[tuple[float, str]]  # Each key or numeral with its beat.
+    words: Words
     meter: Meter | None
     dialect: Dialect
 
@@ -79,38 +82,59 @@ def _compound(meter: Meter) -> bool:
     return meter.numerator % 3 == 0 and (meter.numerator > 3 or meter.denominator >= 8)
 
 
+class _Lines:
+    """The lines of measures so far, and the key and numeral in force at the end of each."""
+
+    def __init__(self) -> None:
+        self.lines: list[Line] = []
+        self._words: dict[Bar, Words] = {}
+        self._in_force = [("", "")]
+        self._size = 0
+
+    def add(self, line: Line) -> None:
+        key, chord = self._in_force[-1]
+        for _, word in line.words:
+            key, chord = (word, chord) if word.endswith(":") else (key, word)
+        self.lines.append(line)
+        self._words[line.bar] = line.words
+        self._in_force.append((key, chord))
+        self._size += 1 + len(line.words)
+        if self._size > MAX_WORDS:
+            raise InputError(f"has more than {MAX_WORDS:,} labels")
+
+    def repeat(self, line: Line, targets: list[Bar], sources: list[Bar]) -> None:
+        if len(targets) != len(sources):
+            raise InputError("the two ranges of measures differ in length")
+        if sources[0].number >= targets[0].number and sources[0] not in self._words:
+            raise InputError(f"repeats measure {sources[0]}, which has not been analysed yet")
+        for target, source in zip(targets, sources, strict=True):
+            words = self._words.get(source) or self._words.get(Bar(source.number, "a"), [])
+            if target == targets[0] and not (words and words[0][0] == 1):
+                # The repeat opens with a chord held from before it.
+                key, held = self._in_force[
+                    bisect_left(self.lines, source.number, key=lambda old: old.bar.number)
+                ]
+                if key and held and held != self._in_force[-1][1]:
+                    words = [(1, key), (1, held), *words]
+            self.add(line._replace(bar=target, words=words))
+
+
 def _measure_lines(texts: list[str]) -> list[Line]:
     """The lines of measures, with repeats written out and variant readings left out."""
-    lines: dict[Bar, Line] = {}
-    ordered: list[Line] = []
-    meter, dialect, size = None, ROMANTEXT, 0
+    analysis, meter, dialect = _Lines(), None, ROMANTEXT
     for number, written in enumerate(texts, 1):
         text = " ".join(written.split())
         with at_line(number):
-            new = []
             if repeat := _REPEAT.fullmatch(text.rstrip(" |:")):
                 targets, sources = _bars(*repeat.groups()[:4]), _bars(*repeat.groups()[4:])
-                if len(targets) != len(sources):
-                    raise InputError("the two ranges of measures differ in length")
-                if sources[0].number >= targets[0].number and sources[0] not in lines:
-                    raise InputError(f"repeats measure {sources[0]}, which has not been analysed yet")
-                size += len(targets)
-                for target, source in zip(targets, sources, strict=True):
-                    if copied := lines.get(source) or lines.get(Bar(source.number, "a")):
-                        new.append(Line(number, target, copied.words, meter, dialect))
-                        lines[target] = new[-1]
+                analysis.repeat(Line(number, targets[0], [], meter, dialect), targets, sources)
             elif measure := MEASURE_LINE.match(text):
-                if not measure[3] and not re.match(r"[-\u2013]\d+var", text[measure.end() :]):
-                    bar = Bar(int(measure[1]), measure[2])
-                    new = [Line(number, bar, _words(text[measure.end() :]), meter, dialect)]
-                    lines[bar] = new[0]
+                rest = text[measure.end() :]
+                if not measure[3] and not re.match(r"[-\u2013]\d+var", rest):
+                    analysis.add(Line(number, Bar(int(measure[1]), measure[2]), _words(rest), meter, dialect))
             else:
-                meter, dialect = _header(text, meter, dialect, started=bool(ordered))
-            ordered += new
-            size += sum(len(line.words) for line in new)
-            if size > MAX_WORDS:
-                raise InputError(f"has more than {MAX_WORDS:,} labels")
-    return ordered
+                meter, dialect = _header(text, meter, dialect, started=bool(analysis.lines))
+    return [line for line in analysis.lines if line.words or line.bar.ending]
 
 
 def _header(
@@ -153,7 +177,7 @@ def _bars(first: str, first_ending: str, last: str | None, last_ending: str | No
     return bars
 
 
-def _words(text: str) -> list[tuple[float, str]]:
+def _words(text: str) -> Words:
     words, beat = [], 1.0
     for word in _WORD.findall(text):
         if match := _BEAT.fullmatch(word):

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -64,15 +64,16 @@ class Timeline:
 
     def __init__(self, piece: Piece, named: Iterable[Bar]) -> None:
         self._measures = piece.measures.tolist()
+        self._opens_late = bool(piece.measures["offset"][0] or piece.notes["onset"][0])
         self._beats = piece.beat_lengths.tolist()
         self._bars: list[list[int]] = []
-        previous = None
-        for index, (_, _, number, _, _, _, offset, _) in enumerate(self._measures):
-            if offset and number == previous:
+        previous, reached = None, 0.0
+        for index, (_, duration, number, _, _, _, offset, _) in enumerate(self._measures):
+            if number == previous and offset > reached - EPSILON:
                 self._bars[-1].append(index)
             else:
                 self._bars.append([index])
-            previous = number
+            previous, reached = number, offset + duration
         self._places: dict[int, list[int]] = defaultdict(list)
         for place, number in enumerate(self._numbers(set(named))):
             self._places[number].append(place)
@@ -81,13 +82,14 @@ class Timeline:
     def _numbers(self, named: set[Bar]) -> list[int]:
         """The printed numbers, unless the analysis counts an upbeat or endings that the piece does not."""
         numbers = [self._measures[bar[0]][2] for bar in self._bars]
-        if numbers[0] == 1 and Bar(0) in named:
+        if numbers[0] == 1 and self._opens_late and Bar(0) in named:
             numbers = [number - 1 for number in numbers]
-        if len(set(numbers)) < len(numbers):
+        printed = Counter(numbers)
+        if all(printed[bar.number] > 1 for bar in named if bar.ending == "b"):
             return numbers
-        # The piece counts straight through, so each second ending takes its first ending's numbers again.
+        # Count straight through, and give each second ending its first ending's numbers again.
         renumbered, behind, first_ending, highest = [], 0, 0, -2
-        for number in numbers:
+        for number in range(numbers[0], numbers[0] + len(numbers)):
             if first_ending and Bar(number - behind, "a") not in named:
                 if Bar(number - behind - first_ending, "b") in named:
                     behind += first_ending
@@ -100,10 +102,11 @@ class Timeline:
     def place(self, bar: Bar) -> int:
         """Which bar of the piece this is. Where numbers start again, it is the next one of that number."""
         places = self._places.get(bar.number)
-        if not places:
+        turn = ord(bar.ending or "a") - ord("a")
+        if not places or turn >= len(places):
             raise InputError(f"the piece has no measure {bar}")
         if bar.ending:
-            self._latest = places[min(ord(bar.ending) - ord("a"), len(places) - 1)]
+            self._latest = places[turn]
         else:
             self._latest = next((place for place in places if place >= self._latest), places[0])
         return self._latest

@@ -44,7 +44,7 @@ class Signatures:
         )
 
     def shares(self, pairs: np.ndarray, common: np.ndarray) -> np.ndarray:
-        """The share of the shorter piece's runs, for pairs [2, N] of indices with `common` [N] hashes alike."""
+        """The share of the shorter piece's runs, for index pairs [2, N] with `common` [N] hashes alike."""
         # A full signature knows its piece only up to its last hash: compare below the lower of the two.
         stops = np.searchsorted(self._ordered, (pairs << 32) + self._limits[pairs].min(axis=0), side="right")
         known = (stops - self._starts[pairs]).min(axis=0)
