@@ -181,6 +181,12 @@ def test_the_halves_of_a_split_bar_share_its_number(read):
     ]
 
 
+def test_a_new_meter_may_start_with_a_pickup(read):
+    second = [(32, 1, 67), *((33 + onset * 0.75, 3, pitch) for onset, _, pitch in NOTES)]
+    measures = read(plain(meter(3, tick=32 * 480), notes=NOTES + second)).measures
+    assert measures[["onset", "numerator", "offset"]][7:10].tolist() == [(28, 4, 0), (32, 3, 2), (33, 3, 0)]
+
+
 def test_a_waltz_without_a_meter_is_in_three(read):
     waltz = [(3 * bar, 1, chord[0]) for bar, chord in enumerate(CHORDS * 2)]
     waltz += [

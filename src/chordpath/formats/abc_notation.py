@@ -59,14 +59,14 @@ def read(path: Path) -> Piece:
     text = read_bytes(path, MAX_MEGABYTES).decode("utf-8-sig", "replace")
     if (tunes := len(re.findall(r"(?m)^X:", text))) > 1:
         raise InputError(f"holds {tunes} tunes; save each in a file of its own")
-    reader, is_prose = _Reader(), False
+    reader, past_the_tune = _Reader(), False
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
         # An empty line ends a tune, and prose may follow. But typed tunes often go on after one.
-        is_prose = (is_prose or not line) and "|" not in line
+        past_the_tune = (past_the_tune or not line) and "|" not in line
         try:
             if re.match(r"[A-Za-z+]:(?![|:])", line):
                 reader.field(line.partition("%")[0])
-            elif reader.in_body and not is_prose:
+            elif reader.in_body and not (past_the_tune and re.search("[h-t]", line)):
                 for token in _TOKEN.finditer(_ORNAMENT.sub("", line)):
                     reader.token(token.lastgroup or "", token[token.lastgroup or 0])
         except (ZeroDivisionError, OverflowError) as error:

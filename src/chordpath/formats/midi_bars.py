@@ -28,7 +28,7 @@ def measures_of(midi: MidiFile, notes: np.ndarray, *, live: bool) -> np.ndarray:
         if (cue := re.fullmatch(rb"bar (\d{1,6})", data))
     }
     if not live and not numbers:
-        meters = _with_pickup({0.0: (4, 4)} | meters, notes) if meters else inferred_meters(notes)
+        meters = _with_pickups({0.0: (4, 4)} | meters, notes) if meters else inferred_meters(notes)
     bars = _tiled({0.0: (4, 4)} | {time: meter for time, meter in meters.items() if time < end}, end)
     _restore_meters(bars)
     measures = lay_out(bars)
@@ -45,22 +45,26 @@ def _timed(midi: MidiFile, kind: int) -> list[tuple[float, bytes]]:
     return list(zip(times.tolist(), (data for _, data in events), strict=True))
 
 
-def _with_pickup(meters: dict[float, Meter], notes: np.ndarray) -> dict[float, Meter]:
-    """Some exporters start a pickup on the first bar line, which puts every later one in the wrong place."""
-    meter = meters[0.0]
-    change = next((time for time in meters if time > 0), math.inf)
-    left_over = change % bar_length(meter) if change < math.inf else 0.0
-    # Leading silence, or a second time signature on a bar line, shows that the bar lines are meant.
-    if (
-        notes["onset"].min() > 0
-        or (change < math.inf and left_over < EPSILON)
-        or change < 2 * bar_length(meter)
-    ):
+def _with_pickups(meters: dict[float, Meter], notes: np.ndarray) -> dict[float, Meter]:
+    """Some exporters start a section's pickup on a bar line, which puts its later ones in the wrong place."""
+    starts, stops = list(meters), [*list(meters)[1:], math.inf]
+    # Leading silence, or a short first bar, shows that the bar lines are meant.
+    if notes["onset"].min() > 0 or stops[0] < bar_length(meters[0.0]) + EPSILON:
         return meters
-    opening = notes[notes["onset"] + notes["duration"] <= change]
-    if not opening["duration"].any():
-        return meters
-    return {0.0: meter, pickup_length(opening, meter, left_over): meter} | meters
+    notes = notes[np.argsort(notes["onset"], kind="stable")]
+    sections = np.split(notes, np.searchsorted(notes["onset"], starts[1:]))
+    mended = {}
+    for start, stop, section in zip(starts, stops, sections, strict=True):
+        meter = mended[start] = meters[start]
+        length = bar_length(meter)
+        left_over = (stop - start + EPSILON) % length if stop < math.inf else 0.0
+        ends_on_a_bar_line = stop < math.inf and left_over < 2 * EPSILON
+        if not ends_on_a_bar_line and stop - start > 2 * length and section["duration"].any():
+            section["onset"] -= start
+            section["duration"] = section["duration"].clip(max=4 * length)
+            if (pickup := pickup_length(section, meter, left_over)) and start + pickup < stop:
+                mended[start + pickup] = meter
+    return mended
 
 
 def _tiled(meters: dict[float, Meter], end: float) -> list[Bar]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,15 +15,7 @@ if TYPE_CHECKING:
 
 MIDI_SUFFIXES = (".mid", ".midi", ".kar", ".rmi")
 MUSICXML_SUFFIXES = (".musicxml", ".xml", ".mxl")
-# The module that reads each suffix. It is imported on demand, so that a short command starts fast.
-_READERS = {
-    **dict.fromkeys(MIDI_SUFFIXES, "midi"),
-    **dict.fromkeys(MUSICXML_SUFFIXES, "musicxml"),
-    ".krn": "kern",
-    ".mei": "mei",
-    ".abc": "abc_notation",
-}
-SUFFIXES = tuple(_READERS)
+SUFFIXES = (*MIDI_SUFFIXES, *MUSICXML_SUFFIXES, ".krn", ".mei", ".abc")
 
 
 def read_piece(source: "str | Path | Stream", *, without_parts: Iterable[str | int] = ()) -> Piece:
@@ -38,11 +29,33 @@ def read_piece(source: "str | Path | Stream", *, without_parts: Iterable[str | i
 
         return _without(piece_of(source), without_parts)
     with reading(source):
-        path = Path(source)
-        if path.suffix.lower() not in _READERS:
-            raise InputError(f"is not a kind of file that can be read ({', '.join(SUFFIXES)})")
-        reader = import_module(f"chordpath.formats.{_READERS[path.suffix.lower()]}")
-        return _without(reader.read(path), without_parts)
+        return _without(_read(Path(source)), without_parts)
+
+
+def _read(path: Path) -> Piece:
+    """Each reader is imported on demand, so that a short command starts fast."""
+    suffix = path.suffix.lower()
+    if suffix in MIDI_SUFFIXES:
+        from chordpath.formats import midi
+
+        return midi.read(path)
+    if suffix in MUSICXML_SUFFIXES:
+        from chordpath.formats import musicxml
+
+        return musicxml.read(path)
+    if suffix == ".krn":
+        from chordpath.formats import kern
+
+        return kern.read(path)
+    if suffix == ".mei":
+        from chordpath.formats import mei
+
+        return mei.read(path)
+    if suffix == ".abc":
+        from chordpath.formats import abc_notation
+
+        return abc_notation.read(path)
+    raise InputError(f"is not a kind of file that can be read ({', '.join(SUFFIXES)})")
 
 
 def _without(piece: Piece, unwanted: Iterable[str | int]) -> Piece:
