@@ -44,7 +44,7 @@ class Analysis:
     piece: Piece
     spans: list[Span]
     source: Path | None = None  # Read again for the formats that keep the original.
-    unmet_pins: list[Mark] = field(default_factory=list)
+    pins: Sequence[Mark] = ()
     _source_stamp: tuple[int, int] | None = field(init=False)
 
     def __post_init__(self) -> None:
@@ -60,12 +60,16 @@ class Analysis:
         return table.main_key(self.spans)
 
     @property
+    def unmet_pins(self) -> list[Mark]:
+        return unmet_pins(self.spans, self.pins)
+
+    @property
     def notices(self) -> list[str]:
         """A line for each pin that could not be met."""
         lines = []
         for onset, key, label in self.unmet_pins:
             index, beat = self.piece.locate(np.array(onset))
-            place = f"bar {self.piece.measures['number'][index]}, beat {round(beat, 2):g}"
+            place = f"bar {self.piece.measures['number'][index]}, beat {round(float(beat), 2):g}"
             lines.append(f"the pin {key}:{f' {numeral(label)}' if label else ''} at {place} could not be met")
         return lines
 
@@ -108,7 +112,7 @@ class Analysis:
             case _:
                 from chordpath.report.viewer.page import as_html
 
-                return as_html(self._original(), piece, spans, self.title).encode()
+                return as_html(self._original(), piece, spans, self.title, self.pins).encode()
 
     def _original(self) -> Path | None:
         if self.source and _stamp(self.source) != self._source_stamp:
@@ -159,7 +163,7 @@ def analyze(
         pins = read_marks(pins, piece)
     spans = label_piece(piece, loaded_model(model), level=level, key=key, pins=pins)
     path = Path(source).absolute() if isinstance(source, str | Path) else None
-    return Analysis(piece, spans, path, unmet_pins(spans, pins))
+    return Analysis(piece, spans, path, tuple(pins))
 
 
 def loaded_model(model: str | Path | Model) -> Model:

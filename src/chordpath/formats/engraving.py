@@ -70,7 +70,7 @@ def _measures(
     in_force: list[str] = []
     for index, measure in enumerate(piece.measures):
         length = beats.barlines[index + 1] - beats.barlines[index]
-        streams = []
+        streams: list[str] = []
         for staff, of_staff in enumerate(voices):
             first, *others = (next(voice) for voice in of_staff)
             shown = {0: first} | {n: voice for n, voice in enumerate(others, 1) if any(_pitches(voice))}
@@ -156,7 +156,8 @@ def _position(pitch: Pitch) -> tuple[str, int, int]:
 
 def _accidentals(values: list[Written], signature: int) -> set[tuple[int, Pitch]]:
     """The notes of a measure that need an accidental, with their starts."""
-    needed, altered = set(), {}
+    needed = set()
+    altered: dict[tuple[str, int], int] = {}
     for written in sorted(values, key=lambda written: written.start):
         for pitch in (
             written.chord.graces + written.chord.pitches if written.start == written.chord.start else ()

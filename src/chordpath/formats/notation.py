@@ -18,9 +18,10 @@ VALUES = {ticks: (name, False) for ticks, name in PLAIN.items()} | {
     ticks * 3 // 2: (name, True) for ticks, name in PLAIN.items() if ticks % 2 == 0
 }
 # The ways to divide a beat, simplest first. Played notes get only the first few.
-SIMPLE = (1, 2, 4, 3, 8, 6, 5, 7, 12, 16, 9, 24, 32)
+SIMPLE = (1, 2, 4, 3, 6, 8, 5, 7, 12, 16, 9, 24, 32)
 COMPOUND = (1, 3, 2, 6, 4, 12, 9, 18, 24, 5, 7, 8, 48)
 PLAYED_GRIDS = 6
+EXACT, CLOSE = TICKS // 500, TICKS // 12  # Distances from a grid. Among close grids the simplest wins.
 
 Pitch = tuple[int, int]  # MIDI number and spelling.
 
@@ -80,8 +81,8 @@ class Beats:
         past = (ticks - self.bounds[beat])[:, None] % units[beat]
         errors = np.zeros_like(units)
         np.maximum.at(errors, beat, np.minimum(past, units[beat] - past))
-        tolerance = TICKS // 16 if played else TICKS // 500
-        return units[np.arange(len(units)), np.maximum(errors, tolerance).argmin(axis=1)]
+        costs = np.where(errors <= EXACT, 0, np.maximum(errors, CLOSE if played else 0))
+        return units[np.arange(len(units)), costs.argmin(axis=1)]
 
     def snapped(self, ticks: np.ndarray, units: np.ndarray, up_from: float = 0.5) -> np.ndarray:
         beat = self.index(ticks)

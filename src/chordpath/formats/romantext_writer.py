@@ -37,12 +37,14 @@ def _bars(piece: Piece) -> Iterator[tuple[str, str, list[int]]]:
     """Each bar's name and meter, with the indices of its measures: a bar split by a repeat sign has two."""
     measures, beat_lengths = piece.measures, piece.beat_lengths
     bars: list[list[int]] = []
-    for index, (number, ending, offset) in enumerate(measures[["number", "ending", "offset"]].tolist()):
-        if index and offset and (number, ending) == measures[["number", "ending"]][index - 1].tolist():
+    names = measures[["number", "numerator", "denominator"]].tolist()
+    for index, offset in enumerate(measures["offset"]):
+        if index and offset and names[index] == names[index - 1]:
             bars[-1].append(index)
         else:
             bars.append([index])
-    uses = Counter(measures["number"][bar[0]] for bar in bars)
+    # Endings get letters only where they share their numbers: m8a and m8b.
+    uses = Counter(number for number, _ in {measures[["number", "ending"]][bar[0]].tolist() for bar in bars})
     for bar in bars:
         first, last = measures[bar[0]], measures[bar[-1]]
         letter = " abcdefgh"[min(first["ending"], 8)].strip() if uses[first["number"]] > 1 else ""

@@ -30,9 +30,8 @@ def _spelled(piece: Piece, spans: list[Span]) -> Piece:
     """Spell chord tones by their chord and other notes by its key. With no signature, take the main key's."""
     table = np.empty((len(spans), 12), int)
     for row, span in zip(table, spans, strict=True):
-        row[:] = nearest_spelling(
-            np.arange(12), span.label.tonicized.signature + 2 + span.label.tonicized.minor
-        )
+        key = span.label.tonicized
+        row[:] = [nearest_spelling(pitch, key.signature + 2 + key.minor) for pitch in range(12)]
         row[pitch_class(np.array(span.label.tones))] = span.label.tones
     notes, measures = piece.notes.copy(), piece.measures.copy()
     heard = notes["onset"] + np.minimum(notes["duration"] / 2, 0.2)

@@ -34,7 +34,8 @@ def key_name(key: Key) -> str:
 
 def numeral_parts(text: str) -> tuple[str, list[str], str]:
     """`V65/V` is `V`, the stacked figures 6 and 5, and `/V`."""
-    match = re.fullmatch(r"([^\d/]*?)(M?7|M?6[45]?|M?4[23]|M?2)?(/.*)?", text)
+    text = re.sub(r"(M\d+)\[.*?]", r"\1", text)  # The M already says which seventh.
+    match = re.fullmatch(r"([^\d/]*?)(M?7|M?6[45]?|M?4[23]|M?2)?([/[].*)?", text)
     head, figures, tail = match.groups("") if match else (text, "", "")
     return with_signs(head), re.findall(r"M?\d", figures), with_signs(tail)
 

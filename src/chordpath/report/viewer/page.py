@@ -1,7 +1,7 @@
 """Put the labels and key bands under the lines, and fill in the page."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader
 from chordpath.formats.analysis_table import DOUBTFUL, clock, key_in_words, main_key, rows
 from chordpath.formats.midi_chords import voicing
 from chordpath.formats.scores import score_of
-from chordpath.music.label import Key, Label, Span
+from chordpath.music.label import Key, Label, Mark, Span
 from chordpath.music.numeral import numeral, symbol
 from chordpath.music.piece import EPSILON, Piece
 from chordpath.report.viewer.line import (
@@ -34,60 +34,73 @@ TEMPLATES = Environment(
 TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
-def as_html(source: Path | None, piece: Piece, spans: list[Span], title: str) -> str:
+def as_html(source: Path | None, piece: Piece, spans: list[Span], title: str, pins: Sequence[Mark]) -> str:
     """A score is engraved. MIDI, which has no spelling, is drawn as a piano roll."""
-    lines, glyphs = (
-        score_lines(score_of(source, piece, spans, title), piece, spans) if piece.spelled else ([], "")
-    )
+    lines: list[Line] = []
+    glyphs = ""
+    if piece.spelled:
+        score = score_of(source, piece, spans, title)
+        if score.find(".//note/type") is None:  # Durations alone, which verovio would draw as bare heads.
+            score = score_of(None, piece, spans, title)
+        lines, glyphs = score_lines(score, piece, spans)
     lines = lines or list(roll_lines(piece, spans))
-    home = main_key(spans)
-    onsets, seconds = [span.onset for span in spans], piece.seconds
-    end = float(seconds(np.array(max(piece.end, spans[-1].end))))
+    home, data = main_key(spans), _script_data(piece, spans, lines, pins)
+    overview = [
+        _band(key, home, *(WIDTH / data["end"] * piece.seconds(np.array(ends))))
+        for key, *ends in _keys(spans)
+    ]
+    return TEMPLATES.get_template("page.html").render(
+        title=title,
+        home=_words(home),
+        doubtful=sum(span.confidence < DOUBTFUL for span in spans),
+        overview=overview,
+        lanes=[_lane(line, spans, home) for line in lines],
+        glyphs=glyphs,
+        data=data,
+        sizes={"width": WIDTH, "numeral": NUMERAL_SIZE, "symbol": SYMBOL_SIZE},
+    )
+
+
+def _script_data(piece: Piece, spans: list[Span], lines: list[Line], pins: Sequence[Mark]) -> dict[str, Any]:
+    """What playback and the panel of readings need."""
+
+    def seconds(times: Any) -> Any:
+        return piece.seconds(np.array(times)).round(3).tolist()
+
+    def pin_row(onset: float, key: Key, label: Label | None) -> list[Any]:
+        index, beat = piece.locate(np.array(onset))
+        place = [round(onset, 6), int(piece.measures["number"][index]), round(float(beat), 4)]
+        return [*place, str(key), numeral(label) if label else ""]
+
     notes = piece.notes[piece.notes["duration"] > 0]
     starts, stops = seconds(notes["onset"]), seconds(notes["onset"] + notes["duration"])
-    data = {
-        "end": end,
-        "notes": np.column_stack([starts, stops, notes["pitch"]]).round(3).tolist(),
-        "lines": [
-            {"seconds": seconds(np.array(line.times)).round(3).tolist(), "xs": line.xs} for line in lines
-        ],
+    return {
+        "end": max(seconds(max(piece.end, spans[-1].end)), 0.001),
+        "notes": list(zip(starts, stops, notes["pitch"].tolist(), strict=True)),
+        "lines": [{"seconds": seconds(line.times), "xs": line.xs} for line in lines],
+        "pins": [pin_row(*pin) for pin in pins],
         "labels": [
             {
                 "seconds": row.seconds,
-                "end": round(float(seconds(np.array(span.end))), 3),
-                "measure": row.measure,
-                "beat": row.beat,
-                "place": clock(row.seconds)
-                if piece.live
-                else f"Bar {row.measure}, beat {round(row.beat, 2):g}",
+                "end": seconds(span.end),
+                "pin": [row.onset, row.measure, row.beat],
+                "place": clock(row.seconds) if piece.live else f"Bar {row.measure}, beat {row.beat:.3g}",
                 "pitches": voicing(span.label),
                 "readings": [_reading(*pair) for pair in [(span.label, span.confidence), *span.runners_up]],
             }
             for row, span in zip(rows(piece, spans), spans, strict=True)
         ],
     }
-    overview = [
-        _band(key, home, *(WIDTH / end * seconds(np.array([start, stop]))))
-        for key, start, stop in _keys(spans)
+
+
+def _lane(line: Line, spans: list[Span], home: Key) -> dict[str, Any]:
+    first = bisect_right(spans, line.times[0] + EPSILON, key=lambda span: span.end)
+    here = spans[first : bisect_left(spans, line.times[-1] - EPSILON, key=lambda span: span.onset)]
+    bands = [
+        _band(key, home, line.x(start) - 4, line.x(stop) - 4 * (stop < line.times[-1] - EPSILON))
+        for key, start, stop in _keys(here)
     ]
-    lanes = []
-    for line in lines:
-        first = max(bisect_right(onsets, line.times[0] + EPSILON) - 1, 0)
-        here = spans[first : bisect_left(onsets, line.times[-1] - EPSILON)]
-        edges = {time: line.x(time) - 4 for span in here for time in (span.onset, span.end)}
-        edges |= {here[-1].end: line.xs[-1]} if here else {}
-        bands = [_band(key, home, edges[start], edges[stop]) for key, start, stop in _keys(here)]
-        lanes.append({"svg": line.svg, "bands": bands, "labels": list(_labels(line, here, first))})
-    return TEMPLATES.get_template("page.html").render(
-        title=title,
-        home=_words(home),
-        doubtful=sum(span.confidence < DOUBTFUL for span in spans),
-        overview=overview,
-        lanes=lanes,
-        glyphs=glyphs,
-        data=data,
-        sizes={"width": WIDTH, "numeral": NUMERAL_SIZE, "symbol": SYMBOL_SIZE},
-    )
+    return {"svg": line.svg, "bands": bands, "labels": list(_labels(line, here, first))}
 
 
 def _words(key: Key) -> str:

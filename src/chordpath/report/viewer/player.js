@@ -1,5 +1,5 @@
 const $ = (selector) => document.querySelector(selector);
-const lines = document.querySelectorAll(".line");
+const lines = document.querySelectorAll("section");
 const width = Number(getComputedStyle(document.documentElement).getPropertyValue("--width"));
 const chordNotes = piece.labels.flatMap((label) => label.pitches.map((pitch) => [label.seconds, label.end, pitch]));
 const AHEAD = 1.5; // Seconds of sound scheduled early: a hidden tab's timers fire only once a second.

@@ -25,7 +25,7 @@ function listReadings(index) {
 }
 
 $("main").onclick = (event) => {
-  const label = event.target.closest(".label");
+  const label = event.target.closest(".mark");
   panel.hidden = !label;
   if (!label) return;
   const index = Number(label.dataset.index);
@@ -45,10 +45,11 @@ addEventListener("keydown", (event) => {
 });
 
 $("#save").onclick = () => {
-  const rows = [...pins]
-    .sort(([a], [b]) => a - b)
-    .map(([index, { key, numeral }]) => [piece.labels[index].measure, piece.labels[index].beat, key, numeral]);
-  const text = [["measure", "beat", "key", "numeral"], ...rows].map((row) => `${row.join("\t")}\n`).join("");
+  const onsets = piece.labels.map((label) => label.pin[0]);
+  const earlier = piece.pins.filter(([onset]) => !pins.has(lastAtMost(onsets, onset)));
+  const chosen = [...pins].map(([index, { key, numeral }]) => [...piece.labels[index].pin, key, numeral]);
+  const rows = [["onset", "measure", "beat", "key", "numeral"], ...[...earlier, ...chosen].sort((a, b) => a[0] - b[0])];
+  const text = rows.map((row) => `${row.join("\t")}\n`).join("");
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([text], { type: "text/tab-separated-values" }));
   link.download = "pins.tsv";
