@@ -55,6 +55,7 @@ def test_the_other_configs_are_valid(path):
         (NOTHING + "sweep: {level: [beat, bar]}", "sweep.level.2: 'bar'"),
         (NOTHING + "train: {seed: 1}\ntrain: {rounds: 2}", "line 3: 'train' is set twice"),
         (NOTHING + "train:\n\tseed: 1", "line 3: "),
+        (NOTHING + "train: {level: }", "yaml: train.level: has no value$"),
         (NOTHING + "version: 2", "version: 2 is not one of"),
         (NOTHING + "train: {loss: mine.py:f}", "there is no file mine.py"),
         (NOTHING + "full: {model: mine.model}", "there is no file mine.model"),
@@ -91,6 +92,14 @@ def test_values_as_people_type_them(checked, encoding):
 def test_the_command_line_changes_only_what_it_names(checked):
     train = checked(NOTHING + "train: {rounds: 3}", train={"seed": "7"})["train"]
     assert (train["rounds"], train["seed"]) == (3, 7)
+
+
+def test_a_corpus_in_the_working_folder_takes_no_piece_from_the_results(checked, tmp_path):
+    (tmp_path / "results").mkdir()
+    for name in ("song.mid", "results/other.mid"):
+        (tmp_path / name).touch()
+    (source,) = sources_of(checked("corpora: [{folder: .}]")).values()
+    assert [str(shard) for shard in source.shards.values()] == ["song"]
 
 
 def test_init_writes_the_commented_config_and_never_over_one(tmp_path):

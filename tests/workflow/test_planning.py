@@ -37,11 +37,16 @@ def test_imports_are_followed_through_modules_and_into_functions(tmp_path):
     assert libraries == {"numpy"}
 
 
-def test_every_reader_counts_for_ingestion_though_it_is_imported_by_name():
+def test_ingestion_depends_on_every_reader_and_on_no_training():
     files, _ = dependencies(ROOT / "scripts/ingest.py")
     readers = ("formats/midi", "formats/musicxml", "formats/kern", "corpora/pairs", "corpora/dcml")
     assert {PACKAGE / f"{reader}.py" for reader in readers} <= files
     assert PACKAGE / "ldp/training.py" not in files
+
+
+def test_no_module_is_imported_by_a_computed_name_which_fingerprints_would_miss():
+    hidden = re.compile(r"import_module\(f?[\"']")
+    assert [path for path in PACKAGE.rglob("*.py") if hidden.search(path.read_text(encoding="utf-8"))] == []
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("workflow/rules/*.smk")), ids=lambda path: path.name)

@@ -53,8 +53,8 @@ def _divide(rows: dict[str, Row], patterns: Mapping[str, list[str]], settings: M
     """Split one corpus. A split that config.yaml or the corpus itself names pieces for gets none by lot."""
     own = {name: row["own_split"] for name, row in rows.items()}
     own |= {name: split for split in HELD_OUT for name in matching(rows, patterns[split], split)}
-    shares = {split: 0 if split in own.values() else settings[split] for split in HELD_OUT}
-    for name, split in splits.assign(own, seed=settings["seed"], **shares).items():
+    validation, test = (0 if split in own.values() else settings[split] for split in HELD_OUT)
+    for name, split in splits.assign(own, validation=validation, test=test, seed=settings["seed"]).items():
         row = rows[name]
         row["drawn"] = not own[name]
         # A test set that was given stays whole, or its scores could not be compared with anyone's.

@@ -41,8 +41,8 @@ def load(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
     with reading(f"{path} with the command line's settings" if overrides else path):
         rules = schema()
         config = _completed(_merged(written, overrides or {}), rules)
-        if faults := [_described(error) for error in Draft202012Validator(rules).iter_errors(config)]:
-            raise InputError("; ".join(faults[:5]))
+        if faults := {_described(error) for error in Draft202012Validator(rules).iter_errors(config)}:
+            raise InputError("; ".join(sorted(faults)[:5]))
     return config
 
 
@@ -124,7 +124,7 @@ def _described(error: ValidationError) -> str:
     place = ".".join(str(step + 1 if isinstance(step, int) else step) for step in error.absolute_path)
     rules: Any = error.schema
     instance: Any = error.instance
-    cause = error.message
+    cause = "has no value" if instance is None else error.message
     if error.validator == "additionalProperties":
         known = sorted(rules["properties"])
         key = next(key for key in instance if key not in known)

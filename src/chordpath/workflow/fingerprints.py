@@ -72,13 +72,7 @@ def _file_of(module: str) -> Path | None:
 
 @cache
 def _imported(source: Path) -> list[str]:
-    """A module that calls `import_module` is taken to import each neighbour that a string in it names."""
-    text = source.read_text(encoding="utf-8")
-    names = list(_imports_in(ast.parse(text, source)))
-    if "import_module(" in text and source.is_relative_to(PACKAGE):
-        package = ".".join(source.relative_to(PACKAGE.parent).parent.parts)
-        names += [f"{package}.{file.stem}" for file in source.parent.glob("*.py") if f'"{file.stem}"' in text]
-    return names
+    return list(_imports_in(ast.parse(source.read_bytes(), source)))
 
 
 def _imports_in(node: ast.AST) -> Iterator[str]:

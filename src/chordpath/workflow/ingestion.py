@@ -6,10 +6,11 @@ from pathlib import Path
 
 from chordpath import corpora
 from chordpath.corpora import alignment, store
-from chordpath.corpora.duplicates import signature
 from chordpath.files import InputError
+from chordpath.music.fingerprint import signature
+from chordpath.music.labelled import LabelledPiece
 from chordpath.workflow.shards import Shard
-from chordpath.workflow.tables import write_json
+from chordpath.workflow.tables import Row, write_json
 
 
 def ingest(corpus: str, shard: Shard[corpora.Entry], pieces_path: str, index_path: str) -> None:
@@ -17,33 +18,33 @@ def ingest(corpus: str, shard: Shard[corpora.Entry], pieces_path: str, index_pat
     pieces, records = [], []
     for entry, hashes in zip(shard.items, shard.hashes, strict=True):
         name, collection = _storable(f"{corpus}/{entry.name}"), _storable(entry.collection)
-        record = {"name": name, "corpus": corpus, "shard": Path(index_path).parent.name, "files": hashes}
-        record |= {"collection": collection, "own_split": entry.split}
+        record: Row = {"name": name, "corpus": corpus, "collection": collection, "own_split": entry.split}
         try:
             labelled = replace(corpora.load(entry), name=name, collection=collection)
-            fit = alignment.check(labelled)
+            record |= _described(labelled)
+            pieces.append(labelled)
+        except InputError as error:
+            record |= {"fault": "unreadable", "reason": _storable(str(error))}
         except MemoryError:
             raise
-        except Exception as error:
-            if not isinstance(error, InputError):
-                traceback.print_exc()
-            cause = str(error) if isinstance(error, InputError) else f"{entry.files[0]}: {error!r}"
-            records.append(record | {"fault": "unreadable", "reason": _storable(cause)})
-            continue
-        pieces.append(labelled)
-        records.append(
-            record
-            | ({} if fit.passed else {"fault": "misaligned", "reason": fit.reason, "bar": fit.measure})
-            | {
-                "alignment": fit.score,
-                "measures": len(labelled.piece.measures),
-                "notes": len(labelled.piece.notes),
-                "labels": len(labelled.spans),
-                "signature": signature(labelled.piece).astype("<u4").tobytes().hex(),
-            }
-        )
+        except Exception as error:  # A fault of ours on one piece must not cost the others.
+            traceback.print_exc()
+            record |= {"fault": "unreadable", "reason": _storable(f"{entry.files[0]}: {error!r}")}
+        records.append(record | {"shard": Path(index_path).parent.name, "files": hashes})
     store.save(pieces, pieces_path)
     write_json(records, index_path)
+
+
+def _described(labelled: LabelledPiece) -> Row:
+    fit, piece = alignment.check(labelled), labelled.piece
+    return {
+        **({} if fit.passed else {"fault": "misaligned", "reason": fit.reason, "bar": fit.measure}),
+        "alignment": fit.score,
+        "measures": len(piece.measures),
+        "notes": len(piece.notes),
+        "labels": len(labelled.spans),
+        "signature": signature(piece).astype("<u4").tobytes().hex(),
+    }
 
 
 def _storable(text: str) -> str:

@@ -41,6 +41,9 @@ class Source:
         """Ask only when the folder is complete."""
         with reading(f"corpus {self.name}"):
             entries = corpora.find(self.settings["layout"], self.folder)
+            if (results := Path("results").resolve()).is_relative_to(top := self.folder.resolve()):
+                own = self.folder / results.relative_to(top)
+                entries = [entry for entry in entries if not entry.files[0].is_relative_to(own)]
             chosen = self._chosen({entry.name for entry in entries})
         return plan(
             (each for each in entries if each.name in chosen), lambda each: each.files, self.shard_size
