@@ -44,6 +44,10 @@ def test_a_split_bar_is_one_bar(read, bars):
     assert read("m2 C: I b4 V\nm3 I", bars((4, 1), (3, 2), (1, 2), (4, 3))) == "4:C:I 7:C:V 8:C:I"
 
 
+def test_a_precise_beat_is_not_rounded(read, piece):
+    assert read("m1 C: I b2.674 V b4.9922 I", piece) == "1:C:I 2.674:C:V 4.992:C:I"
+
+
 def test_an_upbeat_that_the_score_numbers_one(read, bars):
     assert read("m0 b4 C: V\nm1 I", bars((1, 1), (4, 2))) == "0:C:V 1:C:I"
     with pytest.raises(InputError, match="no measure 0"):

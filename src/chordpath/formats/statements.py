@@ -53,10 +53,11 @@ def parse_key(text: str) -> Key:
 
 def exact_beat(beat: float) -> float:
     """The beat that a rounded one stands for: 1.33 is one and a third, as is 1.3."""
+    precise = round(beat, 2) != beat
     for parts, tolerance in (4, 0.001), (3, 0.011), (8, 0.006), (6, 0.011), (12, 0.007), (16, 0.008):
-        if abs(beat - round(beat * parts) / parts) < tolerance:
+        if abs(beat - round(beat * parts) / parts) < (0.001 if precise else tolerance):
             return round(beat * parts) / parts
-    return round(beat * 3) / 3 if round(beat % 1, 3) in (0.3, 0.6, 0.7) else beat
+    return round(beat * 3) / 3 if not precise and round(beat % 1, 2) in (0.3, 0.6, 0.7) else beat
 
 
 class Timeline:
@@ -116,10 +117,10 @@ class Timeline:
 
     def time(self, place: int, beat: float, beat_length: float | None = None) -> float:
         """A beat that an upbeat lacks is the upbeat's start."""
-        first, last = self._bars[place][0], self._bars[place][-1]
-        onset, _, _, _, numerator, denominator, offset, _ = self._measures[first]
+        first, *others = self._bars[place]
         into_bar = (beat - 1) * (beat_length or self._beats[first])
-        length = max(sum(self._measures[last][:2]) - onset + offset, 4 * numerator / denominator)
-        if not 0 <= into_bar < length - EPSILON:
+        part = max([first, *(index for index in others if self._measures[index][6] < into_bar + EPSILON)])
+        onset, duration, _, _, numerator, denominator, offset, _ = self._measures[part]
+        if not 0 <= into_bar < max(offset + duration, 4 * numerator / denominator) - EPSILON:
             raise InputError(f"a measure of {numerator}/{denominator} has no beat {beat:g}")
         return onset + max(into_bar - offset, 0)
