@@ -55,6 +55,8 @@ def analyze_files(
     tasks: list[Task] = [(job, dict.fromkeys(formats)) for job in jobs]
     if out is not None:
         with reading(out):
+            if Path(out).is_file():
+                raise InputError("is a file, and the results need a folder")
             Path(out).mkdir(parents=True, exist_ok=True)
         pins = options.get("pins")
         places = Destinations(Path(out), jobs, [pins] if isinstance(pins, str | Path) else [])

@@ -33,7 +33,8 @@ def as_musicxml(score: Element, piece: Piece, spans: list[Span]) -> bytes:
     harmonies = []
     for key, group in groupby(spans, lambda span: span.label.key):
         in_key = [(span.onset, harmony(numeral(span.label))) for span in group]
-        harmonies += [(in_key[0][0], harmony(text=f"{key}:")), *in_key]
+        name = "b♭" if str(key) == "bb" else key  # MuseScore's font would take the first b for the flat.
+        harmonies += [(in_key[0][0], harmony(text=f"{name}:")), *in_key]
     for number, (_, element) in enumerate(harmonies, 1):
         element.set("id", f"chordpath-{number}")
     add_harmonies(score, piece, harmonies)

@@ -23,7 +23,7 @@ OPTIONS = {
     "pageMarginLeft": MARGIN,
     "pageMarginRight": 20,
     "pageMarginTop": 10,
-    "pageMarginBottom": 0,
+    "pageMarginBottom": 8,
     "systemMaxPerPage": 1,
     "adjustPageHeight": True,
     "header": "none",
