@@ -9,7 +9,7 @@ corpora:
     include: [AN]
     git: https://github.com/johentsch/dilemmadata
     commit: e32ce537763b5995874bb257ba27bab79ca64e14
-  - name: dlc  # For the scorer, but for a twelfth that is held out and any music of a held-out piece.
+  - name: dlc  # For the scorer, but for a twelfth to test on, 4% for LDP, and any music of a held-out piece.
     layout: dilemmadata
     include: [DLC]
     git: https://github.com/johentsch/dilemmadata
@@ -17,7 +17,7 @@ corpora:
 
 split:
   test: 0.08333333333333333
-  validation: 0
+  validation: 0.04
   seed: 0
 
 train:
@@ -26,7 +26,7 @@ train:
 
 full:
   fit_scorer: true
-  epochs: 40
+  epochs: 32
   favour: ["an/*"]
   loss: numeral
 

@@ -9,13 +9,14 @@ import numpy as np
 from chordpath.harmony.confidence import calibrate, fit_calibration, span_beliefs
 from chordpath.harmony.lattice import Lattice, Level
 from chordpath.harmony.model import Model
-from chordpath.harmony.overlap import overlaps
+from chordpath.harmony.overlap import overlaps, times_of
 from chordpath.harmony.pins import agrees, span_at, unmet_pins
 from chordpath.harmony.spelling import label_in, spell_tonics
 from chordpath.harmony.states import states_of
 from chordpath.ldp import viterbi
 from chordpath.music.label import Key, Label, Mark, Span
 from chordpath.music.labelled import LabelledPiece
+from chordpath.music.numeral import cadential_six_four
 from chordpath.music.piece import Piece
 from chordpath.music.pitch import nearest_spelling
 
@@ -74,15 +75,14 @@ def spans_along(
         spans.append(Span(onset, end - onset, label_in(names[0], spelled[0]), chances[0], runners_up))
     for index, (span, following) in enumerate(pairwise(spans)):
         if _is_cadential(span.label, following.label):
-            spans[index] = span._replace(label=span.label._replace(cadential=True))
+            spans[index] = span._replace(label=cadential_six_four(span.label.key, span.label.tonicized))
     return spans
 
 
 def _is_cadential(label: Label, following: Label) -> bool:
     """A tonic six-four whose bass goes on to be the root of a dominant."""
-    six_four = label.root == label.tonicized.tonic and label.bass == label.root + 1
-    resolves = following.root == label.bass and following.quality in ("maj", "dom7")
-    return six_four and resolves and label.quality in ("maj", "min")
+    resolves = following.root == label.bass == label.root + 1 and following.quality in ("maj", "dom7")
+    return resolves and label._replace(cadential=True) == cadential_six_four(label.key, label.tonicized)
 
 
 def calibrated(model: Model, pieces: Iterable[LabelledPiece]) -> Model:
@@ -91,8 +91,7 @@ def calibrated(model: Model, pieces: Iterable[LabelledPiece]) -> Model:
     columns = []
     for labelled in pieces:
         spans = label_piece(labelled.piece, raw)
-        times = [np.array([(span.onset, span.end) for span in side]).T for side in (spans, labelled.spans)]
-        ours, theirs, length = overlaps(*times[0], *times[1])
+        ours, theirs, length = overlaps(*times_of(spans), *times_of(labelled.spans))
         found, expected = (states_of(span.label for span in side) for side in (spans, labelled.spans))
         belief = np.array([span.confidence for span in spans])
         columns.append([belief[ours], found[ours] == expected[theirs], length])

@@ -1,5 +1,6 @@
 """The few likeliest labels of each frame, picked from the network's probabilities."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,17 +13,23 @@ from chordpath.music.label import Key, Mark
 from chordpath.music.pitch import pitch_class
 
 NODES = 12
+VOICES = 2
 FELT = 0.02  # A pin is not felt in frames less likely than this to share its chord or key.
 
 
 class Candidates(NamedTuple):
+    """Probabilities for the nodes of a lattice. The two VOICES are all annotators, and the favoured ones."""
+
     nodes: np.ndarray  # [N, NODES] states
-    key: np.ndarray  # [N, NODES] probability of the node's key
-    in_key: np.ndarray  # [N, NODES] probability of its label, given that key
-    chord: np.ndarray  # [N, NODES] probability of its root and quality, whatever the key
-    change: (
-        np.ndarray
-    )  # [N, 4] probability that nothing, the inversion, the chord or the key has just changed
+    key: np.ndarray  # [N, NODES, VOICES] of the node's key
+    in_key: np.ndarray  # [N, NODES, VOICES] of its label, given that key
+    chord: np.ndarray  # [N, NODES] of its root and quality, whatever the key
+    change: np.ndarray  # [N, 4] that nothing, the inversion, the chord or the key has just changed
+
+    @property
+    def belief(self) -> np.ndarray:
+        """[N, NODES] the probability of each node, as the mean of the voices."""
+        return (self.key * self.in_key) @ np.full(VOICES, 1 / VOICES, np.float32)
 
 
 @njit(cache=True, nogil=True)
@@ -36,36 +43,40 @@ def likeliest(
     origin: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The first four fields of `Candidates`, from the network's outputs, whose pitches count from `origin`."""
-    frames, supposed, functions = function.shape
-    nodes, chances = np.zeros((frames, NODES), np.int32), np.zeros((3, frames, NODES), np.float32)
-    merit, odds = np.empty(NODES), np.empty(INVERSIONS)
+    _, frames, supposed, functions = function.shape
+    nodes, chords = np.zeros((frames, NODES), np.int32), np.zeros((frames, NODES), np.float32)
+    chances = np.zeros((2, frames, NODES, VOICES), np.float32)
+    merit, given_key = np.zeros((frames, NODES)), np.zeros((VOICES, INVERSIONS))
     for frame in range(frames):
-        merit[:] = -1
         last = 0
         for k in range(supposed):
             # Unlikely keys get more room than their due: the path may need them to stay in one key.
-            room = np.sqrt(key[frame, k])
+            room = (np.float64(key[0, frame, k]) + key[1, frame, k] + 1e-20) ** 0.5
             for f in range(functions):
-                if room * function[frame, k, f] <= merit[last]:
+                if room * (function[0, frame, k, f] + function[1, frame, k, f]) <= merit[frame, last]:
                     continue
-                sound, total = chord_of[keys[frame, k], f], 0.0
+                sound = chord_of[keys[frame, k], f]
+                for voice in range(VOICES):
+                    total = 0.0
+                    for i in range(INVERSIONS):
+                        given_key[voice, i] = math.exp(np.float64(inversion[voice, frame, sound, i]))
+                        total += given_key[voice, i]
+                    for i in range(INVERSIONS):
+                        given_key[voice, i] *= function[voice, frame, k, f] / total
                 for i in range(INVERSIONS):
-                    odds[i] = np.exp(np.float64(inversion[frame, sound, i]))
-                    total += odds[i]
-                for i in range(INVERSIONS):
-                    in_key = function[frame, k, f] * odds[i] / total
-                    if room * in_key <= merit[last]:
+                    if room * (given_key[0, i] + given_key[1, i]) <= merit[frame, last]:
                         continue
-                    merit[last] = room * in_key
-                    nodes[frame, last] = (
-                        (keys[frame, k] + 2 * origin) % KEYS * functions + f
-                    ) * INVERSIONS + i
-                    chances[0, frame, last], chances[1, frame, last] = key[frame, k], in_key
-                    chances[2, frame, last] = chord[frame, sound]
+                    merit[frame, last] = room * (given_key[0, i] + given_key[1, i])
+                    moved_key = (keys[frame, k] + 2 * origin) % KEYS
+                    nodes[frame, last] = (moved_key * functions + f) * INVERSIONS + i
+                    chords[frame, last] = chord[frame, sound]
+                    for voice in range(VOICES):
+                        chances[0, frame, last, voice] = key[voice, frame, k]
+                        chances[1, frame, last, voice] = given_key[voice, i]
                     for node in range(NODES):
-                        if merit[node] < merit[last]:
+                        if merit[frame, node] < merit[frame, last]:
                             last = node
-    return nodes, chances[0], chances[1], chances[2]
+    return nodes, chances[0], chances[1], chords
 
 
 def reach(change: np.ndarray, frame: int) -> np.ndarray:
@@ -107,8 +118,8 @@ def with_pinned_labels(found: Candidates, states: np.ndarray, pins: Sequence[tup
                 continue
             node = np.argmax(nodes == index)
             if nodes[node] != index:
-                node = np.argmin(found.key[at] * found.in_key[at])
-                found.key[at, node] = found.key[at, same_key].max()
+                node = np.argmin((found.key[at] * found.in_key[at]).sum(axis=1))
+                found.key[at, node] = found.key[at, same_key].max(axis=0)
                 nodes[node], found.in_key[at, node], found.chord[at, node] = index, 0, 0
             found.in_key[at, same_key] *= 1 - claim[at]
             found.in_key[at, node] += claim[at]
@@ -119,7 +130,7 @@ def with_pinned_labels(found: Candidates, states: np.ndarray, pins: Sequence[tup
 def coarsened(found: Candidates, bounds: np.ndarray, grid: np.ndarray, pinned: list[int]) -> Candidates:
     """A frame for each cell of `grid`: the one whose best label holds most of the cell, or else a pinned one."""
     cell = np.searchsorted(grid, (bounds[:-1] + bounds[1:]) / 2) - 1
-    belief = found.key * found.in_key
+    belief = found.belief
     best = found.nodes[np.arange(len(cell)), belief.argmax(axis=1)]
     _, party = np.unique(cell * (best.max() + 1) + best, return_inverse=True)
     votes = belief.max(axis=1) * np.diff(bounds)

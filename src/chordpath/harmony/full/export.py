@@ -1,8 +1,10 @@
 """The network as an ONNX graph, for the analyser to run without torch."""
 
-import io
+import tempfile
 import warnings
+from pathlib import Path
 
+import onnxruntime
 import torch
 from torch import Tensor, nn
 
@@ -11,42 +13,45 @@ from chordpath.harmony.full.network import Network
 from chordpath.harmony.full.vocabulary import KEYS
 
 SUPPOSED_KEYS = 3
-STYLE = 1.0
+EXAMPLE = {"pitches": (64, 12, PITCH_CHANNELS), "frames": (64, FRAME_CHANNELS), "claims": (64, KEYS)}
 
 
 class Listener(nn.Module):
-    """One piece's probabilities, with its functions worked out for the likeliest keys of each frame."""
+    """One piece's probabilities in both voices, with functions worked out for each frame's likeliest keys."""
 
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, pitches: Tensor, frames: Tensor, claims: Tensor) -> tuple[Tensor, ...]:
-        scores = self.network(pitches[None], frames[None], torch.full_like(frames[None, :, :1], STYLE))
+        common, habits = self.network(pitches[None], frames[None])
+        both = self.network.scores(torch.cat([common, common + habits]))
         unclaimed = (1 - claims.sum(dim=1, keepdim=True)).clamp(min=0)
-        key, keys = (claims + unclaimed * scores.key.softmax(dim=1)).topk(SUPPOSED_KEYS)
-        function = self.network.functions(scores, keys).softmax(dim=2)
-        return (
-            keys,
-            key,
-            function,
-            scores.chord.softmax(dim=1),
-            scores.inversion,
-            scores.change.softmax(dim=1),
+        key = claims + unclaimed * both.key.softmax(dim=1).reshape(2, -1, KEYS)
+        keys = key.sum(dim=0).topk(SUPPOSED_KEYS).indices
+        function = self.network.functions(both, keys.repeat(2, 1)).softmax(dim=2)
+        function, chord, inversion, change = (
+            x.reshape(2, -1, *x.shape[1:]) for x in (function, both.chord, both.inversion, both.change)
         )
+        key = key.gather(2, keys.expand(2, -1, -1))
+        return keys, key, function, chord[0].softmax(dim=1), inversion, change[0].softmax(dim=1)
 
 
 def to_onnx(network: Network) -> bytes:
-    example = {"pitches": (64, 12, PITCH_CHANNELS), "frames": (64, FRAME_CHANNELS), "claims": (64, KEYS)}
-    graph = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        traced, folded = Path(folder, "traced.onnx"), Path(folder, "folded.onnx")
         torch.onnx.export(
             Listener(network).eval(),
-            tuple(torch.zeros(shape) for shape in example.values()),
-            graph,  # type: ignore[arg-type]
-            input_names=list(example),
-            dynamic_axes={name: {0: "time"} for name in example},
+            tuple(torch.zeros(shape) for shape in EXAMPLE.values()),
+            traced,
+            input_names=list(EXAMPLE),
+            dynamic_axes={name: {0: "time"} for name in EXAMPLE},
             opset_version=17,
             dynamo=False,
         )
-    return graph.getvalue()
+        # Folding the constants here spares every start of the analyser. The basic level keeps to standard ONNX.
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath = str(folded)
+        onnxruntime.InferenceSession(traced, options, providers=["CPUExecutionProvider"])
+        return folded.read_bytes()

@@ -24,7 +24,7 @@ from chordpath.music.labelled import LabelledPiece
 log = logging.getLogger(__name__)
 
 LEARNING_RATE = 4e-3
-WEIGHT_DECAY = 0.05
+WEIGHT_DECAY = 0.1
 # The chord and the tonicized key follow from the function, but asking for them too speeds learning.
 LOSS_WEIGHTS = {"key": 1.0, "function": 1.0, "inversion": 1.0, "change": 0.5, "chord": 0.3, "tonicized": 0.3}
 
@@ -40,8 +40,8 @@ def fit_scorer(
 ) -> NetworkScorer:
     """Fit a network, going on from `checkpoint` if that holds an unfinished fit of the same job.
 
-    Annotators differ in their habits. The network follows those of the pieces whose names match a pattern in
-    `favour`, or of all pieces if there is none.
+    Annotators differ in their habits. The network learns one voice from all the pieces, and a second from those
+    whose names match a pattern in `favour`. LDP then sets how far the analyser follows the second.
     """
     if not pieces:
         raise InputError("there are no labelled pieces to fit the scorer on")
@@ -50,6 +50,8 @@ def fit_scorer(
         raise InputError(f"no training piece has a name like {' or '.join(favour)}")
     lessons = [Lesson(*pair) for pair in zip(pieces, favoured, strict=True)]
     vocabulary = Vocabulary.commonest(lesson.states for lesson in lessons)
+    if not all(favoured):
+        lessons += [lesson for lesson in lessons if lesson.favoured]  # Once for each of the network's voices.
     torch.set_num_threads(threads)
     torch.manual_seed(seed)
     network = Network(vocabulary)
@@ -90,8 +92,9 @@ def _optimisers(network: Network) -> list[torch.optim.Optimizer]:
 def _loss(network: Network, batch: Batch) -> Tensor:
     given = {name: torch.from_numpy(values) for name, values in batch.items()}
     target = {name: given[name].flatten() for name in (*LOSS_WEIGHTS, "weight")}
-    with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
-        scores = network(given["pitches"], given["frames"], given["style"])
+    with torch.autocast("cpu", torch.bfloat16, enabled=bool(torch.cpu.get_capabilities().get("avx512_bf16"))):
+        common, habits = network(given["pitches"], given["frames"])
+        scores = network.scores(common + given["favoured"].reshape(-1, 1, 1).to(habits.dtype) * habits)
         logits = scores._asdict() | {"function": network.functions(scores, target["key"][:, None])[:, 0]}
     logits["inversion"] = scores.inversion[torch.arange(len(scores.key)), target["chord"].clamp(0)]
     total = torch.zeros(())
@@ -114,7 +117,9 @@ def _epoch(
     seed: int,
 ) -> float:
     losses = []
-    for share, batch in batches(lessons, vocabulary, np.random.default_rng([seed, epoch])):
+    random = np.random.default_rng([seed, epoch])
+    torch.manual_seed(int(random.integers(2**31)))
+    for share, batch in batches(lessons, vocabulary, random):
         progress = (epoch + share) / epochs
         network.zero_grad()
         loss = _loss(network, batch)

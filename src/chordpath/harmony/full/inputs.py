@@ -17,7 +17,8 @@ STEPS = 14  # Reached from below and from above, left upward and downward.
 GROUPS = 18  # Its share of the beat, half bar and bar, and whether it is their lowest note.
 RECENT = 24  # Its share of the past and of the future, at each of HORIZONS.
 RECENT_BASS = 32  # Whether it is the lowest note lately, and soon.
-PITCH_CHANNELS = 34
+WHOLE = 34  # Its share of the whole piece.
+PITCH_CHANNELS = 35
 FRAME_CHANNELS = 19
 
 HORIZONS = (1.0, 4.0, 16.0, 96.0)  # Quarter notes.
@@ -44,6 +45,7 @@ def inputs_of(piece: Piece, bounds: np.ndarray) -> Inputs:
     texture = np.zeros((len(lengths), 4), np.float32)
     size, accent = np.log1p(2 * notes["duration"]) / 2, metre[first, :4].mean(axis=1)
     _describe(channels, texture, groups, lengths, first, stop, pitch, size, accent, _sharpness(piece, notes))
+    channels[:, :, WHOLE] = 4 * np.bincount(pitch % 12, notes["duration"], 12) / notes["duration"].sum()
 
     heard_until = np.maximum.accumulate(ends)[np.searchsorted(first, np.arange(len(lengths)), "right") - 1]
     general = [

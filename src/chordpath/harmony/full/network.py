@@ -19,16 +19,27 @@ WIDTH = 48
 WIDE = 80
 STRIDE = 4  # The layers that hear the wider context take this many frames at a step.
 SUMMARY = 16
+DROPOUT = 0.12
+WIDE_DROPOUT = 0.3
 CHANGES = 4  # From the frame before: nothing, the inversion, the chord, the key.
 ROTATIONS = (torch.arange(12)[:, None] + torch.arange(12)) % 12
+
+
+def thinned(x: Tensor, rate: float, training: bool) -> Tensor:
+    """Dropout of a channel in all pitch classes at once, an eighth of a window at a time."""
+    if not training:
+        return x
+    stretches = x.unflatten(1, (8, -1))
+    kept = functional.dropout(x.new_ones(len(x), 8, 1, 1, x.shape[-1]), rate)
+    return (stretches * kept).flatten(1, 2)
 
 
 class Block(nn.Module):
     """A residual layer over [batch, time, 12, width]: its own past and future, and the other pitch classes."""
 
-    def __init__(self, width: int, dilation: int, shared: int) -> None:
+    def __init__(self, width: int, dilation: int, shared: int, dropout: float) -> None:
         super().__init__()
-        self.dilation = dilation
+        self.dilation, self.dropout = dilation, dropout
         self.time = nn.Linear(3 * width, width)
         self.share = nn.Linear(width, shared)
         self.intervals = nn.Linear(12 * shared, width, bias=False)
@@ -42,7 +53,7 @@ class Block(nn.Module):
         by_interval = self.intervals.weight.unflatten(1, (12, -1))
         circulant = torch.cat([by_interval.roll(shift, 1).flatten(1) for shift in range(12)])
         across = functional.linear(self.share(x).flatten(2), circulant).unflatten(2, (12, width))
-        return x + self.out(torch.relu(along + across))
+        return x + self.out(thinned(torch.relu(along + across), self.dropout, self.training))
 
 
 class Context(nn.Module):
@@ -51,9 +62,9 @@ class Context(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.down = nn.Linear(WIDTH, WIDE)
-        self.before = Block(WIDE, 1, 8)
+        self.before = Block(WIDE, 1, 8, WIDE_DROPOUT)
         self.memory = nn.LSTM(WIDE, WIDE // 2, bidirectional=True)
-        self.after = nn.Sequential(Block(WIDE, 2, 8), Block(WIDE, 4, 8))
+        self.after = nn.Sequential(Block(WIDE, 2, 8, WIDE_DROPOUT), Block(WIDE, 4, 8, WIDE_DROPOUT))
         self.up = nn.Linear(WIDE, WIDTH)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -61,7 +72,8 @@ class Context(nn.Module):
         steps = x.reshape(batch, -1, STRIDE, 12, WIDTH)
         coarse = self.before(self.down(steps.mean(dim=2)))
         remembered, _ = self.memory(coarse.transpose(0, 1).flatten(1, 2))
-        coarse = self.after(coarse + remembered.reshape(-1, batch, 12, WIDE).transpose(0, 1))
+        remembered = remembered.reshape(-1, batch, 12, WIDE).transpose(0, 1)
+        coarse = self.after(coarse + thinned(remembered, WIDE_DROPOUT, self.training))
         return (steps + self.up(coarse)[:, :, None]).flatten(1, 2)
 
 
@@ -85,16 +97,22 @@ class Network(nn.Module):
         super().__init__()
         self.count = vocabulary.functions.shape[1]
         self.read_pitches = nn.Linear(PITCH_CHANNELS, WIDTH)
-        self.read_frames = nn.Linear(FRAME_CHANNELS + 1, WIDTH)
+        self.read_frames = nn.Linear(FRAME_CHANNELS, WIDTH)
         self.layers = nn.Sequential(
-            Block(WIDTH, 1, 6), Block(WIDTH, 2, 6), Context(), Block(WIDTH, 4, 6), Block(WIDTH, 1, 6)
+            Block(WIDTH, 1, 6, DROPOUT),
+            Block(WIDTH, 2, 6, DROPOUT),
+            Context(),
+            Block(WIDTH, 4, 6, DROPOUT),
+            Block(WIDTH, 1, 6, DROPOUT),
         )
         self.sizes = [2, 2, CHORD_QUALITIES, CHORD_QUALITIES * INVERSIONS, CHANGES, SUMMARY]
         self.heads = nn.Linear(WIDTH, sum(self.sizes))
+        self.habits = nn.Linear(WIDTH, sum(self.sizes))
         self.in_key = nn.Linear(12 * SUMMARY, 128)
         self.mode = nn.Embedding(2, 128)
         self.function = nn.Linear(128, 2 * self.count)
-        nn.init.zeros_(self.mode.weight)
+        for weight in (self.mode.weight, self.habits.weight, self.habits.bias):
+            nn.init.zeros_(weight)
 
         states = vocabulary.states[..., 0]
         self.register_buffer("chord_of", torch.tensor(vocabulary.chords))
@@ -105,10 +123,13 @@ class Network(nn.Module):
             "impossible", torch.tensor(-30.0 * (BASS_INTERVALS[:CHORD_QUALITIES] < 0)).float()
         )
 
-    def forward(self, pitches: Tensor, frames: Tensor, style: Tensor) -> Scores:
-        """`style` is [batch, time, 1]: 1 for the favoured annotators' habits, -1 for the others', 0 for any."""
-        x = self.read_pitches(pitches) + self.read_frames(torch.cat([frames, style], dim=-1))[:, :, None]
-        heads = self.heads(self.layers(x)).flatten(0, 1).float()
+    def forward(self, pitches: Tensor, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """What all annotators would say of each frame, and how the favoured ones differ: each [M, 12, ...]."""
+        hidden = self.layers(self.read_pitches(pitches) + self.read_frames(frames)[:, :, None]).flatten(0, 1)
+        return self.heads(hidden), self.habits(hidden)
+
+    def scores(self, heads: Tensor) -> Scores:
+        heads = heads.float()
         key, tonicized, chord, inversion, change, summary = heads.split(self.sizes, dim=-1)
         inversion = (inversion + self.impossible.flatten()).reshape(-1, 12 * CHORD_QUALITIES, INVERSIONS)
         return Scores(

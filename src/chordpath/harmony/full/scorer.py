@@ -12,7 +12,7 @@ from chordpath.files import InputError
 from chordpath.harmony.frames import frame_bounds
 from chordpath.harmony.full import candidates
 from chordpath.harmony.full.candidates import Candidates
-from chordpath.harmony.full.features import LIKELIHOOD_WEIGHTS, traits_of, trellis_of
+from chordpath.harmony.full.features import LIKELIHOOD_WEIGHTS, trellis_of
 from chordpath.harmony.full.inputs import Inputs, inputs_of
 from chordpath.harmony.full.vocabulary import KEYS, Vocabulary
 from chordpath.harmony.lattice import Lattice, Level
@@ -52,19 +52,18 @@ class NetworkScorer:
         if key:
             claims[:, candidates.key_index(key)] = 1
         found = self._listen(inputs, claims)
-        states, traits = self.vocabulary.states.ravel(), self._traits
+        states = self.vocabulary.states.ravel()
 
         placed = pinned_frames(bounds, pins)
         if placed:
             if not key:
                 found = self._listen(inputs, candidates.pinned_keys(found.change, placed))
             states = candidates.with_pinned_labels(found, states, placed)
-            traits = traits_of(states)
         if bounds is not grid:
             found = candidates.coarsened(found, bounds, grid, [frame for frame, _ in placed])
         excluded = ruled_out(grid, states, found.nodes, key, pins)
-        trellis = trellis_of(found, states, traits, np.diff(grid), excluded)
-        return Lattice(grid, states, found.nodes, found.key * found.in_key, trellis)
+        trellis = trellis_of(found, states, np.diff(grid), excluded)
+        return Lattice(grid, states, found.nodes, found.belief, trellis)
 
     def _listen(self, inputs: Inputs, claims: np.ndarray) -> Candidates:
         """Run the network. `claims` is the share of each frame's belief that is set aside for each key."""
@@ -77,16 +76,12 @@ class NetworkScorer:
         for start in range(0, len(claims), STRETCH):
             first, stop = max(start - CONTEXT, 0), min(start + STRETCH, len(claims))
             rows = np.arange(first, min(stop + CONTEXT, len(claims) + -len(claims) % MULTIPLE))
-            outputs = self._session.run(
+            *chances, change = self._session.run(
                 None, {name: a.take(rows, 0, mode="clip") for name, a in given.items()}
             )
-            *chances, change = (output[start - first : stop - first] for output in outputs)
-            parts.append((*candidates.likeliest(*chances, self.vocabulary.chords, inputs.origin), change))
+            found = (*candidates.likeliest(*chances, self.vocabulary.chords, inputs.origin), change)
+            parts.append([field[start - first : stop - first] for field in found])
         return Candidates(*map(np.concatenate, zip(*parts, strict=True)))
-
-    @cached_property
-    def _traits(self) -> np.ndarray:
-        return traits_of(self.vocabulary.states.ravel())
 
     @cached_property
     def _session(self) -> Any:
@@ -96,6 +91,9 @@ class NetworkScorer:
         options.intra_op_num_threads = (
             1  # Pieces run side by side instead, and a forked worker keeps working.
         )
+        options.graph_optimization_level = (
+            onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        )  # Done at export.
         try:
             return onnxruntime.InferenceSession(self.onnx, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors share no other base.

@@ -19,6 +19,9 @@ CHORD_QUALITIES = QUALITIES.index("other")
 BASS_INTERVALS = np.array(
     [[*map(pitch_class, tones), *[-1] * (INVERSIONS - len(tones))] for tones in CHORD_TONES.values()]
 )
+_INVERSION_OF = np.array(
+    [[row.index(n) if n in row else -1 for n in range(12)] for row in BASS_INTERVALS.tolist()]
+)
 
 
 def functions_of(states: np.ndarray) -> np.ndarray:
@@ -30,8 +33,7 @@ def functions_of(states: np.ndarray) -> np.ndarray:
 
 def inversions_of(states: np.ndarray) -> np.ndarray:
     """-1 where the bass is no chord tone."""
-    matches = BASS_INTERVALS[states["quality"]] == ((states["bass"] - states["root"]) % 12)[..., None]
-    return np.where(matches.any(axis=-1), matches.argmax(axis=-1), -1)
+    return _INVERSION_OF[states["quality"], states["bass"] - states["root"]]
 
 
 @dataclass(frozen=True, eq=False)
