@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from chordpath.files import replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
 MAX_ROWS = 500
 
@@ -51,7 +52,9 @@ class Section:
                 "caption": caption,
                 "columns": [str(name).replace("_", " ") for name in frame.columns],
                 "numeric": [dtype.kind in "iuf" for dtype in frame.dtypes],
-                "rows": [list(map(_cell, row)) for row in frame.head(MAX_ROWS).itertuples(index=False)],
+                "rows": list(
+                    zip(*(_cells(column) for _, column in frame.head(MAX_ROWS).items()), strict=True)
+                ),
             }
         )
 
@@ -64,7 +67,12 @@ class Section:
         return cls(**json.loads(Path(path).read_bytes()))
 
 
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return "" if value != value else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-    return "" if value is None else str(value)
+def _cells(column: "Series") -> list[str]:
+    """A column of fractions has as many decimals as its largest value needs for three digits."""
+    if column.dtype.kind != "f":
+        return ["" if missing else str(value) for value, missing in zip(column, column.isna(), strict=True)]
+    sizes = column.abs()[column.abs().between(0, math.inf, inclusive="neither")]
+    wide = len(sizes) and sizes.median() < sizes.max() / 100
+    decimals = max(0, 2 - math.floor(math.log10(sizes.max()))) if len(sizes) else 0
+    form = "{:.3g}" if wide and sizes.max() < 1000 else f"{{:,.{decimals}f}}"
+    return ["" if math.isnan(value) else form.format(value) for value in column]

@@ -22,7 +22,7 @@ def full_section(start: Model, adapted: Model, pieces: list[LabelledPiece]) -> S
     section = Section("The full model")
     section.text(
         f"A network scores the labels, and LDP set the weights of its features on {len(used):,} pieces, for "
-        f"the loss {record['loss']}. To use the result: chordpath analyze --model "
+        f"the loss “{record['loss']}”. To use the result: chordpath analyze --model "
         "results/models/adapted.model FILE"
     )
     section.text(
@@ -42,7 +42,8 @@ def full_section(start: Model, adapted: Model, pieces: list[LabelledPiece]) -> S
         listed = seen.drop(columns="seen").assign(adapted_on=seen["adapted_on"].map({True: "yes", False: ""}))
         section.table(listed.sort_values(["split", "piece"]), "The pieces that the scorer has seen.")
     section.figure(
-        loss_figure({"": record["loss_by_step"]}, "total loss"), "The loss on those LDP used, by step."
+        loss_figure({"": record["loss_by_step"]}, "total loss"),
+        "The loss on the pieces that LDP used, by step.",
     )
     names = [name.replace("_", " ") for name in start.scorer.feature_names]
     weights = pd.DataFrame({"feature": names, "before": start.weights, "after": adapted.weights})

@@ -14,7 +14,6 @@ def loss_figure(curves: Mapping[str, Sequence[float]], unit: str) -> Figure:
     for name, losses in curves.items():
         axes.plot(losses, drawstyle="steps-post", label=name)
     axes.set(xlabel="step", ylabel=unit)
-    axes.set_ylim(bottom=0)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.spines[["top", "right"]].set_visible(False)
     if 1 < len(curves) <= MOST_NAMED:

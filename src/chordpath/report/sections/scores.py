@@ -88,7 +88,10 @@ def _add_mistakes(
     section: Section, system: str, evaluation: Evaluation, pieces: Mapping[str, LabelledPiece]
 ) -> None:
     section.heading(f"Where “{system}” goes wrong")
-    for by, caption in (("numeral", "Numerals confused where the key is right."), ("key", "Keys confused.")):
+    for by, caption in (
+        ("numeral", "Numerals confused where the key is right."),
+        ("key", "Keys confused, as degrees of the reference's key."),
+    ):
         if confusion := evaluation.confusion(by=by):
             section.table(pd.DataFrame(confusion), caption)
     passages = []
