@@ -9,10 +9,10 @@ import pytest
 
 from chordpath.oom import OOM, spectral, word_probabilities
 from chordpath.oom.baselines import ngram_losses, ngram_order
-from chordpath.oom.expectation import expect
+from chordpath.oom.expectation import Expectation
 from chordpath.oom.sources import paper_example, probability_clock, random_oom
 from chordpath.oom.symbols import GAP, START, encode
-from chordpath.oom.vocabulary import commonest_words
+from chordpath.oom.vocabulary import _commonest, commonest_words
 
 
 def noisy(model, size, floor):
@@ -72,20 +72,20 @@ def test_expected_counts():
         starts[path[0]] += chance
         for a, i, j in steps:
             expected[a, i, j] += chance * (a >= 0)
-    found = expect(moves, model.initial, np.array([START, *word] * 50, np.int16))
-    assert found.counts / 50 == pytest.approx(expected / starts.sum(), rel=1e-4)
-    assert found.starts / 50 == pytest.approx(starts / starts.sum(), rel=1e-4)
+    counts, began = Expectation(2, 3)(moves, model.initial, np.array([START, *word] * 50, np.int16))
+    assert counts / 50 == pytest.approx(expected / starts.sum(), rel=1e-4)
+    assert began / 50 == pytest.approx(starts / starts.sum(), rel=1e-4)
 
 
 def test_the_automata_find_the_longest_common_word():
-    coded = encode("abaabbab" * 20 + "ccab" * 9)
-    words, text = commonest_words(coded, 25), coded.codes[1:].tolist()
-    state, ending = 0, []
-    for symbol in text:
-        ending.append(state := words.forward[state, symbol])
-    # Two places share a state only if the symbol that ends them is the same, unless it is too rare to be a word.
-    assert len(set(zip(ending, text, strict=True))) - len(set(ending)) <= 1
-    assert len(set(ending)) > 5
+    coded = encode(random_oom(3, 4).sample(500))
+    listed, words, text = _commonest(coded, 40), commonest_words(coded, 40), tuple(coded.codes[1:].tolist())
+    assert words.longest > 2
+    past = future = 0
+    for t in range(1, 200):
+        past, future = words.forward[past, text[t - 1]], words.backward[future, text[-t]]
+        assert listed[past] == max((w for w in listed if text[:t][t - len(w) :] == w), key=len)
+        assert listed[future] == max((w for w in listed if text[-t:][: len(w)] == w), key=len)
 
 
 def test_chunks_do_not_change_the_spectral_estimate(monkeypatch):

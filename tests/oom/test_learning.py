@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 from chordpath.files import InputError
-from chordpath.oom import OOM, OnlineLearner, holdout, learn, to_hmm, validity
+from chordpath.oom import OOM, OnlineLearner, from_hmm, holdout, learn, to_hmm, validity
 from chordpath.oom.experiments import convergence
 from chordpath.oom.learning import METHODS
-from chordpath.oom.sources import paper_example, probability_clock, random_hmm, random_oom
+from chordpath.oom.sources import paper_example, probability_clock, random_oom
 from chordpath.report.oom_sources import convergence_slope
 
 SOURCE = random_oom(4, 5, seed=1)
@@ -40,8 +40,8 @@ def test_the_holdout_keeps_the_spectral_estimate_of_a_clock():
 
 
 def test_an_hmm_comes_back_as_one():
-    source = random_hmm(12, 4)
-    assert to_hmm(learn(source.sample(5000), 4)).emissions.shape == (4, 12)
+    source = from_hmm(0.8 * np.eye(4) + 0.05, np.random.default_rng(0).dirichlet(np.full(30, 0.3), 4))
+    assert to_hmm(learn(source.sample(5000), 4)).emissions.shape == (4, 30)
 
 
 @pytest.mark.parametrize("source", [OOM([[[0.3]], [[0.7]]], [1]), probability_clock(), random_oom(8, 6)])

@@ -4,11 +4,9 @@ from chordpath.workflow.oom import named_sources
 
 OOM = config["oom"]
 OOM_SOURCES = named_sources(OOM["sources"])
-OOM_SECTIONS = ["results/oom/sources.json", "results/oom/timing.json"]
-if OOM["collections"] and config["corpora"]:
-    OOM_SECTIONS.append("results/oom/music.json")
-if OOM["enabled"]:
-    SECTIONS.extend(OOM_SECTIONS)
+OOM_PARTS = ["sources", "timing", "music"] if OOM["collections"] and config["corpora"] else ["sources", "timing"]
+OOM_SECTIONS = expand("results/oom/{part}.json", part=OOM_PARTS)
+SECTIONS.extend(OOM_SECTIONS if OOM["enabled"] else [])
 
 
 rule oom:
@@ -63,7 +61,10 @@ rule oom_studies:
 rule oom_figures:
     """Draw the experiments on known sources."""
     input:
-        unpack(lambda _: {name: expand(path, source=OOM_SOURCES) for name, path in rules.oom_source.output.items()}),
+        model=expand(rules.oom_source.output.model, source=OOM_SOURCES),
+        convergence=expand(rules.oom_source.output.convergence, source=OOM_SOURCES),
+        losses=expand(rules.oom_source.output.losses, source=OOM_SOURCES),
+        timing=expand(rules.oom_source.output.timing, source=OOM_SOURCES),
         tracking=rules.oom_studies.output.tracking,
         dimension=rules.oom_studies.output.dimension,
     output:

@@ -53,7 +53,7 @@ properties:
         uniqueItems: true
         items: {type: integer, minimum: 200, maximum: 100000000}
         default: [1000, 10000, 100000, 1000000]
-      seeds: {type: integer, minimum: 1, maximum: 1000, default: 5}
+      seeds: {type: integer, minimum: 1, maximum: 1000, default: 9}
   tracking:
     type: object
     additionalProperties: false

@@ -39,7 +39,7 @@ def ngram_losses(training: Coded, test: Coded, highest: int) -> list[float]:
     contexts, grams, lower, losses = (
         np.zeros_like(places),
         numbered(digits[places]),
-        1 / len(training.symbols),
+        np.array(1 / len(training.symbols)),
         [],
     )
     for n in range(1, highest + 1):

@@ -14,7 +14,7 @@ from chordpath.oom.model import OOM
 
 @dataclass(frozen=True, eq=False)
 class ContinuousOOM:
-    """Waiting a time r applies exp(r * generator). Looking is `instant`: its operators sum to the identity."""
+    """Waiting a time r applies exp(r * generator). Looking is `instant`, whose operators sum to I."""
 
     generator: np.ndarray
     instant: OOM

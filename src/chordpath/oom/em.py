@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from chordpath.oom.expectation import expect
+from chordpath.oom.expectation import Expectation
 from chordpath.oom.model import OOM
 from chordpath.oom.symbols import Coded
 
@@ -29,7 +29,7 @@ class Fit:
 
     @property
     def shares(self) -> np.ndarray:
-        visits = self.counts.sum(axis=0).sum(axis=1) + 1e-3
+        visits = np.einsum("aij->i", self.counts) + 1e-3
         return visits / visits.sum()
 
     @property
@@ -41,21 +41,12 @@ class Fit:
         moves = self.counts + (self.smoothing / arrivals.sum() * arrivals)[:, None, :]
         if self.hmm:
             moves = moves.sum(axis=2, keepdims=True) * moves.sum(axis=0)
-        moves /= moves.sum(axis=0).sum(axis=1, keepdims=True)
+        moves /= np.einsum("aij->i", moves)[:, None]
         return moves
 
     def model(self, symbols: tuple) -> OOM:
         """It starts in the states' shares of the sample, which are close to stationary."""
         return OOM(self.moves().transpose(0, 2, 1), self.shares, symbols, novelty=1 / (self.counts.sum() + 2))
-
-    def toward(self, codes: np.ndarray, rate: float = 1.0, scale: float = 1.0) -> "Fit":
-        """Replace a share `rate` of the counts by `scale` times those expected in `codes`."""
-        moves, counts, starts = self.moves(), (1 - rate) * self.counts, (1 - rate) * self.starts
-        for start in range(0, len(codes), SUMMED):
-            expected = expect(moves, self.initial, codes[start : start + SUMMED])
-            counts += rate * scale * expected.counts
-            starts += rate * scale * expected.starts
-        return replace(self, counts=counts, starts=starts)
 
 
 def hasten(fit: Fit, coded: Coded, steps: int, random: np.random.Generator) -> Fit:
@@ -63,13 +54,26 @@ def hasten(fit: Fit, coded: Coded, steps: int, random: np.random.Generator) -> F
     length = len(coded.codes)
     batch = max(BATCH, 30 * len(coded.symbols), length // BATCHES)
     batches = np.array_split(coded.codes, max(length // batch, 1))
-    for i in np.resize(random.permutation(len(batches)), steps):
-        fit = fit.toward(batches[i], RATE if len(batches) > 1 else 1, length / len(batches[i]))
-    return fit
+    order = np.resize(random.permutation(len(batches)), steps)
+    return _steps(fit, [batches[i] for i in order], RATE if len(batches) > 1 else 1, length)
 
 
 def settle(fit: Fit, coded: Coded, steps: int = 1) -> Fit:
     """Take steps on everything."""
-    for _ in range(steps):
-        fit = fit.toward(coded.codes)
+    return _steps(fit, [coded.codes] * steps, 1, len(coded.codes))
+
+
+def _steps(fit: Fit, batches: list[np.ndarray], rate: float, length: int) -> Fit:
+    """Each batch replaces a share `rate` of the counts by those that it suggests for `length` symbols."""
+    expect = Expectation(len(fit.counts), fit.dim)
+    counts, starts = fit.counts.copy(), fit.starts.astype(float)
+    fit = replace(fit, counts=counts, starts=starts)
+    for codes in batches:
+        moves, initial, weight = fit.moves(), fit.initial, rate * length / len(codes)
+        counts *= 1 - rate
+        starts *= 1 - rate
+        for start in range(0, len(codes), SUMMED):
+            moved, started = expect(moves, initial, codes[start : start + SUMMED])
+            counts += weight * moved
+            starts += weight * started
     return fit

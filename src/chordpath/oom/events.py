@@ -55,7 +55,10 @@ def fingerprint(
     named = [[tuple(word) for word in event] for event in events]
     if len(named) != 3:
         raise InputError(f"a fingerprint needs 3 events, not {len(named)}")
-    return Fingerprint(states @ _functionals(model, named).T, named)
+    points = states @ _functionals(model, named).T
+    if model.floor:  # An estimate's states can stray a little off the triangle.
+        points = points.clip(0) / points.clip(0).sum(axis=1, keepdims=True)
+    return Fingerprint(points, named)
 
 
 def partition(rows: np.ndarray) -> np.ndarray:
@@ -103,7 +106,7 @@ def _most_varied(model: OOM, states: np.ndarray) -> list[list[tuple]]:
     functionals, mean = word_functionals(model, length), states.mean(axis=0)
     if len(functionals) < 3:
         raise InputError("a fingerprint needs at least two symbols")
-    changes = functionals @ np.linalg.qr(states - mean, "r").T
+    changes = functionals @ np.linalg.qr(states - mean).R.T
     weighted = changes / np.sqrt(np.abs(functionals @ mean) + 1e-3)[:, None]
     main = np.linalg.svd(weighted, full_matrices=False)[2][:2]
     rows = np.column_stack([functionals @ mean, changes @ main.T, np.zeros((len(changes), 2))])[:, :3]

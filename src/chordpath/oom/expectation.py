@@ -4,8 +4,6 @@ Here a model is `moves[symbol, from, to]`, the chance of emitting the symbol on 
 precision is enough, since every step is rescaled and no move is less likely than `LEAST`.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from chordpath.oom import simd
@@ -15,37 +13,47 @@ LEAST = 1e-10
 BLOCK = 512  # The backward pass restarts this often, so that the forward states stay in the cache.
 
 
-class Expectation(NamedTuple):
-    counts: np.ndarray  # [symbol, from, to]
-    starts: np.ndarray  # [state]: how many sequences began there.
-    futures: np.ndarray  # [samples, state]: the relative likelihood of some futures, given each state.
+class Expectation:
+    """Buffers for models of one size, since a step on a small batch costs less than making them."""
 
+    def __init__(self, symbols: int, dim: int) -> None:
+        self._events = np.empty((symbols - CUT, dim, dim), np.float32)
+        self._tables = [simd.padded(np.zeros_like(self._events), np.float32) for _ in range(3)]
+        self._pasts, self._futures = simd.zeros((2, BLOCK + 1, dim), np.float32)
+        self._masses = np.ones(BLOCK + 1, np.float32)
 
-def expect(moves: np.ndarray, initial: np.ndarray, codes: np.ndarray) -> Expectation:
-    count, dim = moves.shape[:2]
-    events = np.empty((count - CUT, dim, dim), np.float32)
-    np.maximum(moves, LEAST, out=events[:count])
-    events[GAP] = events[UNKNOWN] = events[CUT] = events[:count].sum(axis=0)
-    events[START], events[CUT] = initial + LEAST, events[GAP].mean(axis=0)
-    forward, backward = simd.padded(events, np.float32), simd.padded(events.transpose(0, 2, 1), np.float32)
-    sums = simd.zeros(forward.shape, np.float32)
-    pasts, futures = simd.zeros((2, BLOCK + 1, dim), np.float32)
-    sampled = np.empty(((len(codes) + 15) // 16, dim), np.float32)
-    pasts[0, :dim] = 1 / dim
-    _expect(forward, backward, codes, pasts, futures, np.ones(BLOCK + 1, np.float32), sums, sampled)
-    counts = (sums[:, :dim, :dim] * events).astype(float)
-    return Expectation(counts[:count], counts[START].sum(axis=0), sampled)
+    def __call__(
+        self, moves: np.ndarray, initial: np.ndarray, codes: np.ndarray, sampled: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The expected number of each move, and of sequences that began in each state."""
+        events, (symbols, dim, _) = self._events, moves.shape
+        np.maximum(moves, LEAST, out=events[:symbols])
+        events[GAP] = events[UNKNOWN] = events[:symbols].sum(axis=0)
+        events[START], events[CUT] = initial + LEAST, events[GAP].sum(axis=0) / dim
+        forward, backward, sums = (table[:, :dim, :dim] for table in self._tables)
+        forward[:], backward[:], sums[:] = events, events.transpose(0, 2, 1), 0
+        self._pasts[0, :dim] = 1 / dim
+        sampled = np.empty((0, dim), np.float32) if sampled is None else sampled
+        _expect(*self._tables, codes, self._pasts, self._futures, self._masses, sampled)
+        counts = sums * events
+        return counts[:symbols], counts[START].sum(axis=0)
+
+    def futures(self, moves: np.ndarray, initial: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        """[places, state]: the relative likelihood of what follows some places, given each state."""
+        sampled = np.empty(((len(codes) + 7) // 8, len(initial)), np.float32)
+        self(moves, initial, codes, sampled)
+        return sampled.astype(float)
 
 
 @simd.kernel
 def _expect(
     forward: np.ndarray,
     backward: np.ndarray,
+    sums: np.ndarray,
     codes: np.ndarray,
     pasts: np.ndarray,
     futures: np.ndarray,
     masses: np.ndarray,
-    sums: np.ndarray,
     sampled: np.ndarray,
 ) -> None:
     dim, events = sampled.shape[1], len(forward)
@@ -66,9 +74,9 @@ def _expect(
             masses[t + 1] = ahead
         for t in range(length):
             a = codes[start + t]
-            weight = one / (masses[t] * simd.dot(pasts, futures, t + 1))
+            weight = one / (masses[t] * simd.dot(pasts, t + 1, futures, t + 1))
             simd.add_outer(sums, a if a >= 0 else a + events, weight, pasts, t, futures, t + 1)
-            for i in range(dim if t % 16 == 0 else 0):
-                sampled[(start + t) // 16, i] = futures[t, i]
+            for i in range(dim if len(sampled) and t % 8 == 0 else 0):
+                sampled[(start + t) // 8, i] = futures[t, i]
         for i in range(dim):
             pasts[0, i] = pasts[length, i] / ahead

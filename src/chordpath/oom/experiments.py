@@ -62,7 +62,7 @@ def comparison(source: OOM, learners: Sequence[str], lengths: Sequence[int], see
 
 
 def tracking(length: int, half_lives: Sequence[float], seeds: int) -> Iterator[Row]:
-    """Online learners' excess loss on each next stretch, as one source gives way to another after `length`."""
+    """Online learners' excess loss on each next stretch as one source gives way to another after `length`."""
     first, second, stretches = sources.random_oom(3, 3, seed=2), sources.random_oom(3, 3, seed=3), 25
     for half_life, seed in product([*half_lives, np.inf], range(seeds)):
         learner, seen = OnlineLearner(first.symbols, first.dim, half_life=half_life), 0

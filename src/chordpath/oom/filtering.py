@@ -1,4 +1,4 @@
-"""The loops that move a state along a sequence, to score it, to trace it or to generate it.
+"""The loop that moves a state along a sequence, to predict it, to trace it or to generate it.
 
 A model with negative entries that was estimated from data can predict a negative probability.
 With a `floor` above zero, each prediction p becomes (p + sqrt(p^2 + 4 f^2)) / 2, where f is the floor
@@ -15,13 +15,13 @@ from chordpath.oom.symbols import CUT, GAP, START, UNKNOWN
 
 RUNAWAY = 1e4  # Predictions that sum to this mean that the state is lost.
 TINY = 1e-100
-STRIDE_BYTES = 1 << 19  # The operators of words must stay in the processor's cache.
 
 
 class Tables(NamedTuple):
     """A model as the loops read it. Events are the symbols, then unions; negative codes count backwards."""
 
     operators: np.ndarray  # [events, dim, dim], transposed
+    reverse: np.ndarray  # The same, not transposed.
     predictor: np.ndarray  # [1, dim, symbols]; without a floor, summed along the symbols
     unions: np.ndarray  # [events - symbols, symbols]: the weight of each symbol in the other events
     own_states: np.ndarray  # [events, dim]
@@ -51,6 +51,7 @@ class Tables(NamedTuple):
         predictor = simd.padded(predictor if floor else predictor.cumsum(axis=2))
         return cls(
             simd.padded(events.transpose(0, 2, 1)),
+            simd.padded(events),
             predictor,
             unions,
             simd.padded(own_states[None])[0, : len(events)],
@@ -78,47 +79,11 @@ def run(
     pair, chances = simd.zeros((2, dim)), simd.zeros((2, count))
     pair[0, :dim] = state
     states = np.empty((len(codes) if trace else 0, dim))
-    bits = _run(*tables, codes, np.empty(0) if draws is None else draws, pair, chances, states)
+    bits = _run(
+        tables.operators, *tables[2:], codes, np.empty(0) if draws is None else draws, pair, chances, states
+    )
     last, following = pair[len(codes) % 2, :dim], np.diff(chances[0, :count], prepend=0).clip(0)
     return Run(bits, last / last.sum(), states, following / following.sum())
-
-
-def score(tables: Tables, codes: np.ndarray, state: np.ndarray) -> float:
-    """`run(...).bits`, but faster without a floor: a probability is then a plain product of operators."""
-    if tables.floors[0]:
-        return run(tables, codes, state).bits
-    events, rows = tables.operators.shape[:2]
-    words, stride = tables.operators, 1
-    while words.nbytes * events <= min(STRIDE_BYTES, 2 * len(codes)):
-        longer = simd.zeros((len(words), *tables.operators.shape))
-        np.matmul(words[:, None, :, :rows], tables.operators, out=longer)
-        words, stride = longer.reshape(-1, *words.shape[1:]), stride + 1
-    pair = simd.zeros((2, len(state)))
-    pair[0, : len(state)] = state
-    whole = len(codes) - len(codes) % (2 * stride)
-    bits = _score(words, events, stride, codes[:whole], pair) + _score(
-        tables.operators, events, 1, codes[whole:], pair
-    )
-    return max(bits, 0.0)
-
-
-@simd.kernel
-def _score(words: np.ndarray, events: int, stride: int, codes: np.ndarray, pair: np.ndarray) -> float:
-    """Apply the operator of `stride` codes at a time, rescaling only when the state grows small."""
-    bits, mass = 0.0, 1.0
-    for t in range(len(codes) // stride):
-        word = 0
-        for u in range(t * stride, t * stride + stride):
-            code = codes[np.uint64(u)]
-            word = word * events + (code if code >= 0 else code + events)
-        mass = simd.multiply(pair, t & 1, words, word, 1.0, pair, ~t & 1)
-        if not mass > 1e-30 or t + 1 == len(codes) // stride:
-            if not mass > 0:
-                return np.inf
-            bits -= np.log2(mass)
-            for i in range(pair.shape[1]):
-                pair[~t & 1, i] /= mass
-    return bits
 
 
 @simd.inlined

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chordpath.oom.filtering import score
 from chordpath.oom.model import OOM
+from chordpath.oom.scoring import score
 from chordpath.oom.symbols import START, Coded, behind_cut
 
 SEARCHED = 1_000_000  # Choices are made on this many symbols at most. The final fit sees them all.
@@ -22,10 +22,13 @@ class Judged(NamedTuple):
     def loss(self) -> float:
         return float(self.bits.sum())
 
-    def clearly_beats(self, other: "Judged") -> bool:
-        """By more than a bit and a standard error."""
+    def clearly_beats(self, other: "Judged", errors: float = 1) -> bool:
+        """By more than so many standard errors, and a bit for each dimension more that it has."""
         gains = other.bits - self.bits
-        return bool(gains.sum() > 1 + gains.std() * np.sqrt(len(gains)))
+        return bool(
+            gains.sum()
+            > max(self.model.dim - other.model.dim, 1) + errors * gains.std() * np.sqrt(len(gains))
+        )
 
 
 class Holdout:
@@ -41,6 +44,9 @@ class Holdout:
         return Judged(
             model, np.array([score(model.tables, codes, model.initial) for codes in self._stretches])
         )
+
+    def training_loss(self, model: OOM) -> float:
+        return score(model.tables, self.training.codes[:100_000], model.initial)
 
     def best(self, models: Iterable[OOM]) -> Judged:
         """The best of models whose loss falls and then rises; the rest are not made."""

@@ -65,11 +65,15 @@ def learn(
     spectral, words = _spectral(holdout, limit, dim is not None)
     if method == "best":
         refinement = Refinement(holdout, seed)
-        fit, refined = (refinement.of_dimension if dim else refinement.of_best_dimension)(
-            spectral.model, limit
-        )
-        larger = not dim and fit.dim > spectral.model.dim
-        if refined.clearly_beats(spectral) if larger else not spectral.clearly_beats(refined):
+        search = refinement.of_dimension if dim else refinement.of_best_dimension
+        free, (fit, refined) = search(spectral.model, limit)
+        if not dim and fit.dim > spectral.model.dim:
+            preferred = refined.clearly_beats(spectral)
+        else:
+            # If the hold-out is in doubt: a source that needs negative entries shows in EM's training loss.
+            fits = holdout.training_loss(free.judged.model) < holdout.training_loss(spectral.model)
+            preferred = refined.loss < spectral.loss or (fits and not spectral.clearly_beats(refined, 2))
+        if preferred:
             return refinement.finished(fit)
     spectrum = Spectrum(coded, spectral.model.dim, words)
     return _started(holdout, spectrum, spectral.model.dim, floor=holdout.final_floor(spectral.model))

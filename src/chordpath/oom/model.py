@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike
 
 from chordpath.files import InputError
 from chordpath.oom import storage
-from chordpath.oom.filtering import Run, Tables, run, score
-from chordpath.oom.symbols import GAP, MAX_SYMBOLS, START, UNKNOWN, Encoder, encode
+from chordpath.oom.filtering import Run, Tables, run
+from chordpath.oom.scoring import score
+from chordpath.oom.symbols import GAP, MAX_SYMBOLS, START, UNKNOWN, Coded, Encoder, encode
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,10 +121,11 @@ class OOM:
         """Generate `n` symbols, with one random draw each: an array if they are integers, else a list."""
         if n < 0:
             raise InputError(f"the length must not be negative, not {n}")
-        codes, draws = np.empty(n, np.int16), np.random.default_rng(seed).random(n)
-        run(self.tables, codes, self.state(given), draws=draws)
+        codes, random, state = np.empty(n, np.int16), np.random.default_rng(seed), self.state(given)
+        for chunk in Coded(codes, self.symbols).chunks():
+            state = run(self.tables, chunk, state, draws=random.random(len(chunk))).state
         if all(type(symbol) is int for symbol in self.symbols):
-            return np.array(self.symbols).take(codes)
+            return np.array(self.symbols)[codes]
         return np.fromiter(self.symbols, object).take(codes).tolist()
 
     @cached_property

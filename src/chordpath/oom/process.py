@@ -42,7 +42,8 @@ def from_process(
             [probability(past + f) for f in product(symbols, repeat=length + 1)], (-1, len(symbols))
         )
 
-    pasts, basis, images = [()], [joint(())], []
+    pasts: list[tuple] = [()]
+    basis, images = [joint(())], []
     if not np.isclose(basis[0].sum(), 1):
         raise InputError(
             f"the words of length {length + 1} have probabilities that sum to {basis[0].sum():g}, not 1"

@@ -14,6 +14,7 @@ from chordpath.oom.model import OOM
 from chordpath.oom.resizing import clustered, reduced
 
 SMOOTHINGS = (0.5, 2, 8, 32, 128, 512, 2048)
+ROUNDS = 10
 
 
 class Candidate(NamedTuple):
@@ -25,22 +26,29 @@ class Refinement:
     def __init__(self, holdout: Holdout, seed: int) -> None:
         self.holdout, self.training, self.random = holdout, holdout.training, np.random.default_rng(seed)
 
-    def of_dimension(self, start: OOM, dim: int) -> Candidate:
+    def of_dimension(self, start: OOM, dim: int) -> tuple[Candidate, Candidate]:
+        """The best model with free moves, and the best of it and an HMM."""
         fit = self._grown(start, _with_spares(dim)).fit
         for size in ((fit.dim + dim) // 2, dim):
             fit = self._hasten(reduced(fit, self.training, size), 20)
-        return self._or_hmm(self._smoothed(settle(fit, self.training)))
+        free = self._smoothed(settle(fit, self.training))
+        hmm = self._as_hmm(free.fit, free.judged)
+        return free, hmm if hmm and hmm.judged.loss <= free.judged.loss else free
 
-    def of_best_dimension(self, start: OOM, limit: int) -> Candidate:
-        size = min(2 * start.dim + 4, _with_spares(limit))
-        best = self._pruned(self._grown(start, size), limit)
-        while _with_spares(best.fit.dim) > size and size < _with_spares(limit):
-            size = min(2 * size, _with_spares(limit))
-            rival = self._pruned(self._grown(best.judged.model, size), limit)
-            if not rival.judged.clearly_beats(best.judged):
+    def of_best_dimension(self, start: OOM, limit: int) -> tuple[Candidate, Candidate]:
+        """As `of_dimension`. The search starts again with more states until some turn out to be spare."""
+        most = _with_spares(limit)
+        grown = self._grown(start, min(2 * start.dim + 4, most))
+        free = self._pruned(grown, limit)
+        while grown.fit.dim < min(_with_spares(free.fit.dim), most):
+            grown = self._grown(free.judged.model, min(2 * free.fit.dim + 5, most))
+            rival = self._pruned(grown, limit)
+            if not rival.judged.clearly_beats(free.judged):
                 break
-            best = rival
-        return self._or_hmm(best)
+            free = rival
+        hmm = self._as_hmm(reduced(grown.fit, self.training, _with_spares(free.fit.dim)), free.judged)
+        hmm = hmm and self._pruned(hmm, limit)
+        return free, hmm if hmm and hmm.judged.loss <= free.judged.loss else free
 
     def finished(self, fit: Fit) -> OOM:
         """The model after EM has seen the held-out symbols, and any beyond those searched."""
@@ -50,8 +58,17 @@ class Refinement:
         return self._model(settle(fit, whole, 3 * self._effort(fit)))
 
     def _grown(self, start: OOM, size: int) -> Candidate:
-        fit = self._hasten(clustered(start, self.training, size, self.random), 70)
-        return self._smoothed(settle(fit, self.training))
+        """Train `size` states for as long as the hold-out clearly gains."""
+        best = self._trained(clustered(start, self.training, size, self.random))
+        for _ in range(ROUNDS - 1):
+            # Heavy smoothing would keep faint states from forming.
+            last, best = best, self._trained(replace(best.fit, smoothing=Fit.smoothing))
+            if not best.judged.clearly_beats(last.judged):
+                break
+        return best
+
+    def _trained(self, fit: Fit) -> Candidate:
+        return self._smoothed(settle(self._hasten(fit, 35), self.training))
 
     def _pruned(self, candidate: Candidate, limit: int) -> Candidate:
         """Drop states, in ever smaller groups, while no larger model is clearly better."""
@@ -67,20 +84,16 @@ class Refinement:
                 step //= 2
         return self._smoothed(candidate.fit)
 
-    def _or_hmm(self, candidate: Candidate) -> Candidate:
+    def _as_hmm(self, fit: Fit, rival: Judged) -> Candidate | None:
         """An ordinary HMM has far fewer parameters. Try one for as long as it gains fast enough to win."""
-        fit = replace(candidate.fit, hmm=True, smoothing=2)
-        loss = self._judge(fit).loss
-        for rounds_left in range(8, 0, -1):
+        fit = replace(fit, hmm=True, smoothing=Fit.smoothing)
+        loss, within_reach = self._judge(fit).loss, rival.loss + 0.01 * len(self.holdout.held.codes)
+        for rounds_left in range(4 * self._effort(fit), 0, -1):
             fit = self._hasten(fit, 20)
             before, loss = loss, self._judge(fit).loss
-            if (
-                loss - candidate.judged.loss
-                > 0.02 * len(self.training.codes) / 7 + max(before - loss, 0) * rounds_left / 2
-            ):
-                return candidate
-        rival = self._smoothed(settle(fit, self.training, 2))
-        return candidate if candidate.judged.loss < rival.judged.loss else rival
+            if loss - max(before - loss, 0) * rounds_left / 4 > within_reach:
+                return None
+        return self._smoothed(settle(fit, self.training, 2))
 
     def _smoothed(self, fit: Fit) -> Candidate:
         fits = [replace(fit, smoothing=smoothing) for smoothing in SMOOTHINGS]
@@ -96,8 +109,8 @@ class Refinement:
         return hasten(fit, self.training, steps * self._effort(fit), self.random)
 
     def _effort(self, fit: Fit) -> int:
-        """Small models are cheap enough for more steps."""
-        return 2 if fit.dim <= 16 else 1
+        """Small models are cheap enough for more steps, and long samples repay them."""
+        return 2 if fit.dim <= 16 and len(self.training.codes) > 20_000 else 1
 
     def _judge(self, fit: Fit) -> Judged:
         return self.holdout.judge(self._model(fit))

@@ -6,7 +6,7 @@ import numpy as np
 
 from chordpath.oom.algebra import word_functionals
 from chordpath.oom.em import Fit
-from chordpath.oom.expectation import expect
+from chordpath.oom.expectation import Expectation
 from chordpath.oom.filtering import run
 from chordpath.oom.model import OOM
 from chordpath.oom.symbols import START, Coded
@@ -20,7 +20,7 @@ def clustered(model: OOM, coded: Coded, dim: int, random: np.random.Generator) -
     states = run(model.tables, codes, model.initial, trace=True).states
     words = word_functionals(model, int(np.clip(np.log(800) / np.log(max(symbols, 2)), 1, 6)))
     words = words / np.sqrt(np.abs(words @ model.initial) + 1e-3)[:, None]
-    points = (states - model.initial) @ np.linalg.qr(words, "r").T
+    points = (states - model.initial) @ np.linalg.qr(words).R.T
     points /= (
         np.einsum("ti,ti->t", points, points)[:, None] ** 0.25 + 1e-9
     )  # Outliers get no cluster of their own.
@@ -39,7 +39,7 @@ def clustered(model: OOM, coded: Coded, dim: int, random: np.random.Generator) -
 def reduced(fit: Fit, coded: Coded, dim: int) -> Fit:
     """Drop states one by one, each time the one that a mixture of the others stands in for best."""
     shares, counts, starts = fit.shares, fit.counts, fit.starts
-    futures = expect(fit.moves(), fit.initial, coded.excerpt(SAMPLE).codes).futures.astype(float)
+    futures = Expectation(len(counts), fit.dim).futures(fit.moves(), fit.initial, coded.excerpt(SAMPLE).codes)
     futures /= np.sqrt(futures**2 @ shares)[:, None]
     likeness = futures.T @ futures / len(futures) + 1e-6 * np.eye(fit.dim)
     kept, heirs = np.arange(fit.dim), np.eye(fit.dim)

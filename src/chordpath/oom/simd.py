@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
 from numpy.typing import DTypeLike
 
 BYTES = 64
 ROWS = 4  # A product sums this many rows at a time, so that no sum waits for another.
+
+intrinsic: Any = extending.intrinsic  # Its stubs count the typing context as an argument.
 
 
 def zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
@@ -40,8 +41,8 @@ class Vector(types.Type):
         super().__init__(f"Vector({dtype})")
 
 
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
+@extending.register_model(Vector)
+class _VectorModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
@@ -105,6 +106,11 @@ def add(_: Any, vector: Any, factor: Any, other: Any) -> Any:
 
 
 @intrinsic
+def lane(_: Any, vector: Any, index: Any) -> Any:
+    return vector.dtype(vector, index), lambda _, builder, __, values: builder.extract_element(*values)
+
+
+@intrinsic
 def total(_: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
         element = values[0].type.element
@@ -117,8 +123,9 @@ def total(_: Any, vector: Any) -> Any:
 
 
 # For kernels that allocate nothing: without reference counts, passing an array costs nothing.
-kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-inlined = njit(forceinline=True, error_model="numpy", _nrt=False)
+_LEAN: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+kernel = njit(cache=True, nogil=True, **_LEAN)
+inlined = njit(forceinline=True, **_LEAN)
 
 
 @inlined
@@ -147,10 +154,23 @@ def multiply(
 
 
 @inlined
-def dot(left: np.ndarray, right: np.ndarray, row: int) -> float:
+def times(vector: Any, table: np.ndarray, which: int) -> Any:
+    """`vector @ table[which]`, where a row is a single vector."""
+    a = b = c = d = nothing(table)
+    for i in range(0, lanes(table), ROWS):
+        if i < table.shape[1]:
+            a = add(a, lane(vector, i), load(table, (which, i, 0)))
+            b = add(b, lane(vector, i + 1), load(table, (which, i + 1, 0)))
+            c = add(c, lane(vector, i + 2), load(table, (which, i + 2, 0)))
+            d = add(d, lane(vector, i + 3), load(table, (which, i + 3, 0)))
+    return add(add(a, 1, b), 1, add(c, 1, d))
+
+
+@inlined
+def dot(left: np.ndarray, row: int, right: np.ndarray, other: int) -> float:
     sums = nothing(left)
     for j in range(0, left.shape[1], lanes(left)):
-        sums = add(sums, load(left, (row, j)), load(right, (row, j)))
+        sums = add(sums, load(left, (row, j)), load(right, (other, j)))
     return total(sums)
 
 

@@ -10,7 +10,7 @@ from chordpath.oom.model import OOM
 
 def paper_example() -> OOM:
     """The two-state HMM of the paper's figure 2."""
-    return from_hmm([[0, 1], [0.5, 0.5]], [[0.5, 0.5], [1, 0]], symbols="ab")
+    return from_hmm([[0.0, 1.0], [0.5, 0.5]], [[0.5, 0.5], [1.0, 0.0]], symbols="ab")
 
 
 def probability_clock(angle: float = 1.0, damping: float = 0.5) -> OOM:

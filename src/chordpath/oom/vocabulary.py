@@ -38,7 +38,7 @@ def _commonest(coded: Coded, size: int) -> list[tuple[int, ...]]:
     digits = np.append(np.maximum(coded.codes, -1) + 1, 0)  # 0 ends a word.
     # A word must fit twice between two gaps or ends.
     runs = np.count_nonzero((digits[:-1] > 0) & (digits[1:] == 0))
-    longest = min((np.count_nonzero(digits) // max(runs, 1)) // 2, LONGEST)
+    longest = min(int(np.count_nonzero(digits) / (runs or 1) / 2), LONGEST)
     words: list[tuple[int, ...]] = [()]
     counts = np.array([len(digits)])
     level, places = words.copy(), np.arange(len(coded.codes))

@@ -31,7 +31,7 @@ def _draw(axes: Axes, points: np.ndarray, corners: Sequence[str]) -> None:
     spots, visits = np.unique((points @ CORNERS).round(3), axis=0, return_counts=True)
     axes.fill(*CORNERS.T, facecolor="0.97", edgecolor="0.4", linewidth=0.8)
     areas = 1.5 + 150 * (visits / len(points)) ** 0.75
-    axes.scatter(*spots.T, s=areas, color="C0", alpha=0.55, linewidths=0, rasterized=True)
+    axes.scatter(spots[:, 0], spots[:, 1], s=areas, color="C0", alpha=0.55, linewidths=0, rasterized=True)
     places = [(-0.04, -0.03, "left", "top"), (1.04, -0.03, "right", "top"), (0.5, 0.89, "center", "bottom")]
     for text, (x, y, across, up) in zip(corners, places, strict=True):
         axes.text(x, y, text, ha=across, va=up, fontsize=9, parse_math=False)

@@ -55,16 +55,18 @@ def music_section(studies: Sequence[Study]) -> Section:
         return section
     table = pd.DataFrame([study.row for study in studies])
     section.text(
-        "Each piece is the sequence of its reference numerals, without inversions. Every fourth piece is held out. "
-        f"The OOM predicts those better than the n-gram model in {sum(table.better == 'OOM')} of {len(table)} rows."
+        "Each piece is the sequence of its reference numerals, without inversions. Every fourth piece is "
+        "held out. The OOM predicts those better than the n-gram model in "
+        f"{sum(table.better == 'OOM')} of {len(table)} rows."
     )
     section.table(
         table, "Held-out loss in bits a chord. The training pieces alone chose the dimension and n."
     )
     section.figure(
         fingerprint_figure({study.row["collection"]: study.fingerprint for study in studies}, FUNCTIONS),
-        "Fingerprints. A dot is the OOM's state after a chord; the nearer a corner, the likelier the next chord is "
-        "a tonic (I, i), a dominant (V, vii, the cadential six-four) or any other. Larger dots recur more often.",
+        "Fingerprints. A dot is the OOM's state after a chord; the nearer a corner, the likelier the next "
+        "chord is a tonic (I, i), a dominant (V, vii, the cadential six-four) or any other. Larger dots "
+        "recur more often.",
     )
     return section
 

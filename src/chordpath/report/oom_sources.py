@@ -61,19 +61,20 @@ def convergence_slope(errors: pd.DataFrame) -> float:
 def sources_section(results: Results) -> Section:
     section = Section("Observable operator models")
     section.text(
-        "Sequences are drawn from sources whose OOM is known, and learned back. Lines are medians over seeds, and "
-        "bands reach from the best seed to the worst. Excess loss is measured on fresh symbols, above the source's own."
+        "Sequences are drawn from sources whose OOM is known, and learned back. Lines are medians over "
+        "seeds, and bands reach from the best seed to the worst. Excess loss is measured on fresh symbols, "
+        "above the source's own."
     )
     section.figure(
         _convergence(results.convergence),
-        "Convergence of the paper's counting learner. The error is the total variation between the learned and the "
-        "true distribution of long words. A slope of -0.5 is an error that falls as 1/sqrt(length).",
+        "Convergence of the paper's counting learner. The error is the total variation between the learned "
+        "and the true distribution of long words. A slope of -0.5 is an error that falls as 1/sqrt(length).",
     )
     clock = " No HMM can model the probability clock, so Baum-Welch levels off there."
     section.figure(
         _by_learner(results.losses, "excess_millibits", EXCESS),
-        "OOMs against an HMM with as many states and a Kneser-Ney n-gram model. The scale is linear below 0.1. "
-        "Random OOMs emit on moves, which an HMM needs more states for."
+        "OOMs against an HMM with as many states and a Kneser-Ney n-gram model. The scale is linear below "
+        "0.1. Random OOMs emit on moves, which an HMM needs more states for."
         + clock
         * ("clock" in results.models),
     )
@@ -81,11 +82,13 @@ def sources_section(results: Results) -> Section:
     if "clock" in results.models:
         section.figure(
             _clock(results.models["clock"]),
-            "The probability clock: the chance of one more a swings with the length of the run and never repeats.",
+            "The probability clock: the chance of one more a swings with the length of the run and never "
+            "repeats.",
         )
     section.figure(
         _tracking(results.tracking),
-        "The online learner on a source that switches halfway. A short memory recovers sooner but is noisier.",
+        "The online learner on a source that switches halfway. A short memory recovers sooner but is "
+        "noisier.",
     )
     section.figure(
         _dimension(results.dimension), "The default learner's estimate of a random source's dimension."
@@ -93,7 +96,8 @@ def sources_section(results: Results) -> Section:
     if drawn := {name: fingerprint(model) for name, model in results.models.items() if model.dim >= 3}:
         section.figure(
             fingerprint_figure(drawn),
-            "Fingerprints of the sources. A dot is a state, placed by the probabilities of the three sets of words.",
+            "Fingerprints of the sources. A dot is a state, placed by the probabilities of the three sets "
+            "of words.",
         )
     return section
 
