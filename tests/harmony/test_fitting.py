@@ -16,7 +16,7 @@ def pieces(realise):
 
 
 def test_a_fitted_scorer_labels_its_music_in_another_key(pieces, realise, chorale, tmp_path):
-    scorer = fitting.fit_scorer(pieces, tmp_path / "checkpoint", epochs=40)
+    scorer = fitting.fit_scorer(pieces, tmp_path / "checkpoint", epochs=25)
     moved = realise("F#", "I IV V7 I vi ii6 V I " * 3)
     spans = label_piece(moved.piece, Model(scorer, scorer.likelihood_weights))
     assert {span[:3] for span in spans} >= {span[:3] for span in moved.spans[1:7]}
@@ -45,7 +45,7 @@ def test_a_stopped_fit_resumes_to_the_same_network(pieces, tmp_path, monkeypatch
 
 def test_the_network_treats_all_keys_alike(full):
     torch.manual_seed(0)
-    network = Network(full.scorer.vocabulary)
+    network = Network(full.scorer.vocabulary).eval()
     for parameter in network.parameters():
         torch.nn.init.normal_(parameter, std=0.05)
     pitches, frames = torch.rand(1, 8, 12, PITCH_CHANNELS), torch.rand(1, 8, FRAME_CHANNELS)
