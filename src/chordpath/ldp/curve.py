@@ -36,15 +36,18 @@ class Curve(NamedTuple):
             high - low
         )
 
-    def best_step(self, ceiling: float, smoothing: float) -> float:
+    def best_step(self, ceiling: float, window: float) -> float:
         """The middle of the interval that, with its surroundings, loses least. Zero if all pass `ceiling`.
 
-        `smoothing` is the width of the surroundings, as a share of the range.
+        `window` is the width of the surroundings. An interval that runs out of the bounds has no known
+        middle, so there is no step if zero is already inside it.
         """
         middles, widths = (self.edges[:-1] + self.edges[1:]) / 2, np.diff(self.edges)
-        around = self.mean(middles, smoothing * widths.sum()) if smoothing else self.losses
+        around = self.mean(middles, window) if window else self.losses
         best = choose(self.losses, around, widths, ceiling)
-        return 0.0 if best is None else float(middles[best])
+        if best is None or (best in (0, len(middles) - 1) and self.edges[best] < 0 < self.edges[best + 1]):
+            return 0.0
+        return float(middles[best])
 
     def best_window(self, width: float) -> tuple[float, float]:
         """The stretch of this width with the least mean loss; of equal ones, the nearest to zero."""

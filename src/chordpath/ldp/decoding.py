@@ -28,10 +28,12 @@ def viterbi(trellis: Trellis, theta: ArrayLike) -> Path:
     return decode(trellis, checks.vector("theta", theta, trellis.dimension))[0]
 
 
-def decode(trellis: Trellis, theta: np.ndarray) -> tuple[Path, np.ndarray]:
-    """The best path, and the position in `trellis.wiring` of each of its arcs."""
+def decode(trellis: Trellis, theta: np.ndarray, extra: np.ndarray | None = None) -> tuple[Path, np.ndarray]:
+    """The best path, and the position in `trellis.wiring` of each of its arcs. `extra` adds to node scores."""
     wiring, states = trellis.wiring, trellis.states or 0
     best, arc_scores = trellis.nodes.scores(theta), trellis.arcs.scores(theta)
+    if extra is not None:
+        best += extra
     table = np.empty((0, 0))
     if states >= _FEWEST_FOR_TABLE and not (trellis.shortcut or wiring.kind_stride or wiring.row_stride):
         table = arc_scores[wiring.kind].reshape(states, states).T.copy()
@@ -52,7 +54,7 @@ def _forward(
 
     `gains` gets the rise of that best from level to level. Returns the number of levels reached.
     """
-    node, slot, first, source, kind, hubs, kind_stride, row_stride = wiring
+    node, slot, first, source, kind, hubs, kind_stride, row_stride, _ = wiring
     widest = 0
     for n in range(len(gains)):
         widest = max(widest, node[n + 1] - node[n])
@@ -111,7 +113,7 @@ def _backward(
     arcs: np.ndarray,
 ) -> None:
     """Find each step of the path again, which is cheaper than noting the best arc into every node."""
-    node, slot, first, source, kind, _, kind_stride, row_stride = wiring
+    node, slot, first, source, kind, _, kind_stride, row_stride, _ = wiring
     scale = 0.0
     for n in range(len(gains)):  # Rounding grows with the largest gain so far.
         scale = max(scale, abs(gains[n]))

@@ -48,6 +48,14 @@ class Example:
         path, arcs = decode(self.trellis, theta)
         return self.loss_of(path.states, arcs)
 
+    def features_at(self, theta: np.ndarray, bonus: float = 0.0) -> np.ndarray:
+        """[D] the summed features of the best path, when each node also scores `bonus` times its loss."""
+        trellis, wiring = self.trellis, self.trellis.wiring
+        path, arcs = decode(trellis, theta, np.float64(bonus) * self.node_loss if bonus else None)
+        of_nodes = trellis.nodes.features[:, wiring.node[:-1] + path.states]
+        of_arcs = trellis.arcs.features[:, wiring.rows(arcs, np.arange(len(arcs)))]
+        return of_nodes.sum(axis=1, dtype=np.float64) + of_arcs.sum(axis=1, dtype=np.float64)
+
     def loss_of(self, states: np.ndarray, arcs: np.ndarray) -> float:
         total = self.node_loss[self.wiring.node[:-1] + states].sum(dtype=np.float64)
         if len(self.arc_loss):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from chordpath.ldp import checks, recursion
+from chordpath.ldp import checks, dominance, recursion
 from chordpath.ldp.envelope import Envelope
 from chordpath.ldp.example import Example
 from chordpath.ldp.pieces import PIECE
@@ -36,7 +36,11 @@ class Pass:
         self.level = 0
         self.sizes = np.zeros(self.trellis.levels, np.int64)  # Pieces carried on from each level.
         a, b = self.trellis.arcs.scores(self.theta), self.trellis.arcs.slopes(self.direction)
-        self._arcs = recursion.Arcs(a, b, example.arc_loss, example.arc_stride, self._reach(a, b))
+        reach, self._group_reach = (
+            dominance.level_reach(self.trellis, a, b),
+            dominance.group_reach(example, a, b),
+        )
+        self._arcs = recursion.Arcs(a, b, example.arc_loss, example.arc_stride, reach)
         self._widths = np.diff(example.wiring.node)
         slots = 2 * self._widths.max() + example.wiring.hubs
         pool, spans = np.empty(16 * slots + 256, PIECE), np.zeros((slots, 2), np.int64)
@@ -50,6 +54,8 @@ class Pass:
             until = min(stop, int(np.searchsorted(wiring.node, wiring.node[self.level] + _NODES_AT_ONCE)))
             base, end = wiring.node[[self.level, until]].tolist()
             a, b = terms.scores(self.theta, base, end), terms.slopes(self.direction, base, end)
+            if self.share and self._group_reach[0] < np.inf:
+                dominance.rule_out(a, b, wiring.cuts, self._group_reach, self._finite_bounds)
             nodes = recursion.Nodes(base, a, b, self.example.node_loss[base:end].astype(np.float64))
             while self.level < until:
                 self._take(nodes, until)
@@ -96,7 +102,8 @@ class Pass:
             common,
         )
         rows = common[:written].view(np.float64).reshape(-1, 4)
-        self._common.append(np.column_stack([self._begins(rows[:, 0]), rows]))
+        if self.share:
+            self._common.append(np.column_stack([self._begins(rows[:, 0]), rows]))
         if full and self.level == levels[0]:
             self._front = self._front._replace(pool=np.concatenate([pool, pool]))
         elif not full and self.level < until:
@@ -106,18 +113,6 @@ class Pass:
         """Where each piece begins, for whole functions that lie end to end."""
         begins = np.concatenate([ends[-1:], ends[:-1]])
         return np.where(begins == self._finite_bounds[1], -np.inf, begins)
-
-    def _reach(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """If every node has every arc, one that trails by more than arcs differ can win none of them."""
-        trellis = self.trellis
-        reach = np.full((trellis.levels, 2), [np.inf, 0.0])
-        if self.share and trellis.states and trellis.levels > 1:
-            lines, stride = np.stack([a, b]), trellis.wiring.row_stride
-            # A table for every step ends with the row that serves hubs, which is no arc.
-            lines = lines.reshape(2, -1, stride) if stride else lines[:, None, :-1]
-            highest = lines.max(axis=2).clip(min=-LARGEST)
-            reach[:-1] = (highest - lines.min(axis=2)).T * (1 + 16 * TIE)
-        return reach
 
 
 def _total(

@@ -4,6 +4,8 @@ Paths to different nodes soon share their beginnings, so nearly all breakpoints 
 each level, the best of its functions is written out and subtracted from every node's. What is common
 cancels, a node keeps only the few pieces in which it differs, and the work of a level does not grow. The
 functions written out add up to the envelope.
+
+A node is also dropped on any piece where it trails the best by more than an arc could make up.
 """
 
 from typing import NamedTuple
@@ -15,6 +17,7 @@ from chordpath.ldp.terms import TIE
 from chordpath.ldp.wiring import Wiring
 
 FULL = -1  # In place of a row: the pool is too small.
+NO_LINE = (0.0, 0.0, 0.0)
 
 
 class Arcs(NamedTuple):
@@ -67,7 +70,7 @@ def advance(
         top = sizes[n - 1] if n else 0
         for slot in range(hubs + size):
             here = wiring.node[n] - nodes.base + slot - hubs
-            line = (nodes.a[here], nodes.b[here], nodes.loss[here]) if slot >= hubs else (0.0, 0.0, 0.0)
+            line = (nodes.a[here], nodes.b[here], nodes.loss[here]) if slot >= hubs else NO_LINE
             start = top
             if line[0] > -np.inf and n:
                 start, top = _enter(wiring, arcs, front, n - 1, slot, line, top, bounds)
@@ -81,30 +84,31 @@ def advance(
         entered = spans[before + hubs : before + hubs + size]
         best, end, pieces = top, top, 0
         for i in range(size):
-            pieces += entered[i, 1] - entered[i, 0]
-            best, end = _offer(
-                pool, top, best, end, entered[i, 0], entered[i, 1], (0.0, 0.0, 0.0), bounds, _of(ties)
-            )
-            if end == FULL:
-                return n, written, True
+            if entered[i, 0] < entered[i, 1]:
+                pieces += entered[i, 1] - entered[i, 0]
+                best, end = _offer(
+                    pool, top, best, end, entered[i, 0], entered[i, 1], NO_LINE, bounds, _of(ties)
+                )
+                if end == FULL:
+                    return n, written, True
         if best == end:
             return n, written, False
         if written + end - best > len(common) or end + pieces + size * (end - best) > len(pool):
             return n, written, True
 
         _widen(ties, pool[best:end], bounds)
-        if not share:
-            put(pool, best, bounds[1], (0.0, 0.0, 0.0))
-        for row in range(best, end if share else best):
+        for row in range(best, end):
             common[written] = pool[row]
             written += 1
         out, reach = end, (arcs.reach[n, 0], arcs.reach[n, 1])
         for i in range(size):
             start = out
-            if entered[i, 0] < entered[i, 1]:
+            if not share:
+                out = plus(pool, entered[i, 0], entered[i, 1], NO_LINE, out)
+            elif entered[i, 0] < entered[i, 1]:
                 out = less(pool, entered[i, 0], best, reach, out, bounds, _of(ties))
             spans[i, 0], spans[i, 1] = start - end, out - end
-        sizes[n] = plus(pool, end, out, (0.0, 0.0, 0.0), np.int64(0))
+        sizes[n] = plus(pool, end, out, NO_LINE, np.int64(0))
     return levels[1], written, False
 
 
@@ -152,7 +156,7 @@ def _offer(
     most = 2 * (end - start + stop - begin)
     if end + most > len(pool):
         return start, FULL
-    if start == end or begin == stop:
+    if start == end:
         return start, plus(pool, begin, stop, line, end)
     out = top if start - top >= most else end
     return out, upper(pool, start, begin, line, out, bounds, ties)

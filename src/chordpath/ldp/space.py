@@ -61,10 +61,13 @@ class Space:
         """For each weight that can move, the nearest unit direction to its axis that the constraints allow."""
         return self._directions(np.eye(len(self.units)))
 
-    def random(self, generator: np.random.Generator) -> np.ndarray:
-        """Unit directions at right angles, as many as there are degrees of freedom."""
+    def basis(self, theta: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+        """Random unit directions at right angles that span the space, except for a mere change of scale."""
         draws = self._projector @ generator.normal(size=(len(self.units), self.freedom))
-        return self._directions(np.linalg.qr(draws).Q.T)
+        skip = int(self._norm > 0 and self.freedom > 1 and theta.any())
+        if skip:
+            draws[:, 0] = theta * self.units
+        return self._directions(np.linalg.qr(draws).Q.T[skip:])
 
     def towards(self, move: np.ndarray) -> np.ndarray:
         """The unit direction of a move, in a list that is empty if there was none."""

@@ -11,6 +11,7 @@ from chordpath.ldp.search import search_all
 
 _BLOCK_BUDGET = 500  # Regions an example. Past it the box shrinks.
 _CANDIDATES = 1000
+_FEWEST_INTERVALS, _WIDENINGS = 16, (1, 4, 16, 256)
 
 
 def line_step(
@@ -23,9 +24,14 @@ def line_step(
     beam: bool,
     mapper: Callable,
 ) -> np.ndarray:
-    """[1] the best step within `reach` that loses no more than `ceiling`."""
-    curve = Curve.total(search_all(examples, theta, direction, (-reach, reach), beam, mapper))
-    return np.array([curve.best_step(ceiling, smoothing)])
+    """[1] the best step within `reach` that loses no more than `ceiling`. Where little changes, it looks farther."""
+    for wider in _WIDENINGS:
+        curve = Curve.total(
+            search_all(examples, theta, direction, (-wider * reach, wider * reach), beam, mapper)
+        )
+        if len(curve.losses) >= _FEWEST_INTERVALS:
+            break
+    return np.array([curve.best_step(ceiling, 2 * smoothing * reach)])
 
 
 def block_step(

@@ -29,6 +29,7 @@ class Wiring(NamedTuple):
     hubs: int = 0
     kind_stride: int = 0
     row_stride: int = 0
+    cuts: np.ndarray = np.empty(0, np.int64)  # From 0 to S: the ends of the hubs' ranges. Empty without hubs.
 
     def rows(self, arcs: np.ndarray, level: np.ndarray | int) -> np.ndarray:
         return self.kind[arcs + level * self.kind_stride] + level * self.row_stride
@@ -98,6 +99,14 @@ def through_hubs(levels: int, kinds: np.ndarray, allowed: np.ndarray, free: int)
     if first[-1] > most:
         return None
     source, kind = np.array([arc for slot in hubs + nodes for arc in slot], np.int32).reshape(-1, 2).T.copy()
+    cuts = {end for begin, entries in enumerate(ranges) for stop, _ in entries[1:] for end in (begin, stop)}
+    node, slot = np.arange(levels + 1) * states, np.zeros(levels - 1, np.int64)
     return Wiring(
-        np.arange(levels + 1) * states, np.zeros(levels - 1, np.int64), first, source, kind, len(hubs)
+        node,
+        slot,
+        first,
+        source,
+        kind,
+        len(hubs),
+        cuts=np.array(sorted(cuts and cuts | {0, states}), np.int64),
     )
