@@ -55,7 +55,7 @@ TEST = progression("Eb: I vi IV V I ii V I b: i iv V i iio V i")
 def test_notes_are_counted_by_where_they_begin():
     piece = waltz([(0, 2, 60), (1, 1, 64), (1.5, 0.5, 76), (2, 0, 61), (2.98, 1, 67)], 2)
     counts = position_counts(piece, frame_bounds(piece, "beat"))
-    # (frame, position, pitch class): the C is held into the second beat, and the G is a downbeat played early.
+    # Frame, position, pitch class. The C is held into the second beat, and the G is an early downbeat.
     assert np.argwhere(counts).tolist() == [[0, 0, 0], [1, 1, 4], [1, 2, 0], [1, 2, 4], [3, 0, 7]]
     live = position_counts(replace(piece, live=True), np.array([0, 4.0]))
     assert live.sum(axis=2).tolist() == [[0, 4, 0]]

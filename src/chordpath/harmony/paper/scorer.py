@@ -97,9 +97,6 @@ def _belief(counts: np.ndarray, roles: np.ndarray, states: np.ndarray, constant:
     nearby = np.apply_along_axis(np.convolve, 0, notes, np.ones(2 * KEY_REACH + 1))[KEY_REACH:-KEY_REACH]
     in_chord = np.sqrt(notes) @ np.choose(roles, (1.25, 1, 0, 0))
     in_scale = np.sqrt(nearby) @ members(scale_bits(states)).T
-    fit = CH * in_chord + KS * in_scale + constant
+    fit = 2 * in_chord + in_scale + constant
     odds = np.exp(fit - fit.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
-
-
-CH, KS = 2, 1
