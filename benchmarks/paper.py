@@ -23,6 +23,7 @@ from chordpath.ldp import total_loss
 from chordpath.music.labelled import LabelledPiece
 
 CONFIG = Path(__file__).parents[1] / "config.yaml"
+COMPARED = 4  # Block training on all eleven mazurkas would take minutes.
 
 
 def run() -> Iterator[Figure]:
@@ -83,19 +84,17 @@ def default_training() -> Iterator[Figure]:
 def mazurkas() -> Iterator[Figure]:
     pieces = [corpora.load(entry) for entry in corpora.find("dcml", SHARED / "corpora/dcml-chopin-mazurkas")]
     for labels, published in experiment.PUBLISHED.items():
-        for method in experiment.METHODS:
-            trials = pd.DataFrame(experiment.trials(pieces, labels, method))
-            mean = trials.mean(numeric_only=True)
-            beside = f"from {mean['start_loss']:.0f}, in {mean['seconds']:.2f} s"
+        title = f"Mazurkas, {labels} label set"
+        trials = pd.DataFrame(experiment.trials(pieces, labels, "beam"))  # The paper's method.
+        for name, figure in zip(experiment.FIGURES, published, strict=True):
+            paper = "" if np.isnan(figure) else f"; the paper has {figure} on other pieces, two waltzes"
+            beside = f"mean of {len(trials)} pairs{paper}"
             yield Figure(
-                f"Mazurkas, {labels} label set: mean loss after {method} training",
-                mean["final_loss"],
-                beside=beside,
+                f"{title}: {name.replace('_', ' ')} errors a measure", trials[name].mean(), beside=beside
             )
-            if method == "beam":  # The paper's method.
-                for name, figure in zip(experiment.FIGURES, published, strict=True):
-                    beside = f"{len(trials)} pairs" + f"; the paper has {figure} on its waltzes" * (
-                        figure == figure
-                    )
-                    title = f"Mazurkas, {labels} label set, beam: {name.replace('_', ' ')} errors a measure"
-                    yield Figure(title, mean[name], beside=beside)
+        for method in experiment.METHODS:
+            mean = pd.DataFrame(experiment.trials(pieces, labels, method, count=COMPARED)).mean(
+                numeric_only=True
+            )
+            beside = f"from {mean['start_loss']:.0f} in {mean['seconds']:.2f} s, mean of {COMPARED} pieces"
+            yield Figure(f"{title}: loss after {method} training", mean["final_loss"], beside=beside)

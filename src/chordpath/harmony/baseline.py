@@ -14,7 +14,7 @@ from chordpath.harmony.frames import frame_bounds
 from chordpath.harmony.overlap import overlaps
 from chordpath.music.label import Key, Label, Span
 from chordpath.music.piece import EPSILON, UNSPELLED, Piece
-from chordpath.music.pitch import letter_and_alter, nearest_spelling, parse_pitch
+from chordpath.music.pitch import nearest_spelling, parse_pitch, pitch_name
 
 KEY_REACH = 4  # Measures on each side.
 NAMED_QUALITIES = {
@@ -62,7 +62,7 @@ def _keys(piece: Piece) -> list[Key]:
     for middle in range(len(durations)):
         window = durations[max(middle - KEY_REACH, 0) : middle + KEY_REACH + 1].sum(axis=0)
         window = window if window.any() else durations.sum(axis=0)
-        stream = music21.stream.Stream()
+        stream = music21.stream.Part()
         stream.append(
             [
                 music21.note.Note(60 + p, quarterLength=round(100 * d / window.sum()))
@@ -109,10 +109,6 @@ def _chord(sonorities: Counter[Sonority]) -> tuple[int, str, int] | None:
 @cache
 def _recognised(tones: frozenset[int]) -> tuple[int, str, bool]:
     """music21's root and quality, which may be empty, and whether it knows the chord by name."""
-    pitches = [
-        music21.pitch.Pitch(step=step, accidental=alter)
-        for step, alter in map(letter_and_alter, sorted(tones))
-    ]
-    chord = music21.chord.Chord(pitches)
+    chord = music21.chord.Chord([pitch_name(tone).replace("b", "-") for tone in sorted(tones)])
     named = NAMED_QUALITIES.get(chord.commonName, "")
     return parse_pitch(chord.root().name), named or TRIAD_QUALITIES.get(chord.quality, ""), bool(named)

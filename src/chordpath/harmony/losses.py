@@ -52,7 +52,7 @@ def label_loss(function: Callable[[Label, Label], float]) -> Loss:
 
     @cache
     def spelled(state: tuple[int, ...]) -> Label:
-        return label_of(np.array(state, STATE)[()])
+        return label_of(np.array([state], STATE)[0])
 
     @cache
     def cost(truth: tuple[int, ...], guess: tuple[int, ...]) -> float:

@@ -29,6 +29,7 @@ METHODS: dict[str, dict[str, Any]] = {
     "beam": {"search": "beam", "directions": "coordinate"},
     "block": {"search": "exact", "directions": "coordinate", "block": 2},
 }
+SWEEPS = 10
 FIGURES = ("training_chord", "training_scale", "test_chord", "test_scale")
 COLUMNS = ("labels", "method", "training", "test", "start_loss", "final_loss", *FIGURES)
 # Errors a measure on two Chopin waltzes. The paper gives no training figures for its large label set.
@@ -60,10 +61,13 @@ def trials(
         [examples_of(scorer, [piece], loss) for loss in (chord_difference, scale_difference)]
         for scorer, piece in zip(scorers, measured, strict=True)
     ]
-    train_paper(scorers[0], measured[:1], sweeps=1, **METHODS[method])  # So that no time is the compiler's.
+    opening = measured[0]._replace(bounds=measured[0].bounds[:5], counts=measured[0].counts[:4])
+    train_paper(scorers[0], [opening], sweeps=1, **METHODS[method])  # So that no time is the compiler's.
     for index, (scorer, piece) in enumerate(zip(scorers[:count], measured, strict=False)):
         began = time.process_time()
-        training = train_paper(scorer, [piece], seed=seed + index, threads=1, **METHODS[method])
+        training = train_paper(
+            scorer, [piece], seed=seed + index, sweeps=SWEEPS, threads=1, **METHODS[method]
+        )
         seconds = time.process_time() - began
         errors = [
             [total_loss(examples, training.theta) / len(judged.spans) for examples in judge]
