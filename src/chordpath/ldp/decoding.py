@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from chordpath.ldp import checks
-from chordpath.ldp.terms import TIE
+from chordpath.ldp.terms import TIE, kernel
 from chordpath.ldp.trellis import Trellis
 from chordpath.ldp.wiring import Wiring
 
-_FEWEST_FOR_TABLE = 8
+_LANES = 16  # The targets that one turn of a vectorised loop takes.
+_FEWEST_FOR_LANES = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +29,19 @@ def viterbi(trellis: Trellis, theta: ArrayLike) -> Path:
 
 
 def decode(trellis: Trellis, theta: np.ndarray, extra: np.ndarray | None = None) -> tuple[Path, np.ndarray]:
-    """The best path, and the position in `trellis.wiring` of each of its arcs. `extra` adds to node scores."""
+    """The best path, and the position in `trellis.wiring` of each of its arcs. Nodes also score `extra`."""
     wiring, states = trellis.wiring, trellis.states or 0
     best, arc_scores = trellis.nodes.scores(theta), trellis.arcs.scores(theta)
     if extra is not None:
         best += extra
-    table = np.empty((0, 0))
-    if states >= _FEWEST_FOR_TABLE and not (trellis.shortcut or wiring.kind_stride or wiring.row_stride):
-        table = arc_scores[wiring.kind].reshape(states, states).T.copy()
     gains = np.empty(trellis.levels)
-    reached = _forward(trellis.shortcut or wiring, arc_scores, table, best, gains)
+    if states and not (trellis.shortcut or wiring.kind_stride or wiring.row_stride):
+        table = np.zeros((states, states if states < _FEWEST_FOR_LANES else states + -states % _LANES))
+        table[:, :states] = arc_scores[wiring.kind].reshape(states, states).T
+        reached = _forward_by_table(table, best, gains, np.zeros(table.shape[1]))
+    else:
+        room = np.zeros((2, (states or np.diff(wiring.node).max()) + (trellis.shortcut or wiring).hubs))
+        reached = _forward(trellis.shortcut or wiring, arc_scores, best, gains, room[0], room[1])
     if reached < trellis.levels:
         raise checks.NoPathError(reached)
     path, arcs = np.empty(trellis.levels, np.int64), np.empty(trellis.levels - 1, np.int64)
@@ -46,64 +49,83 @@ def decode(trellis: Trellis, theta: np.ndarray, extra: np.ndarray | None = None)
     return Path(path, float(gains.sum())), arcs
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _forward(
-    wiring: Wiring, arc_scores: np.ndarray, table: np.ndarray, best: np.ndarray, gains: np.ndarray
+    wiring: Wiring,
+    arc_scores: np.ndarray,
+    best: np.ndarray,
+    gains: np.ndarray,
+    values: np.ndarray,
+    entries: np.ndarray,
 ) -> int:
     """Turn the node scores in `best` into the score of the best path to each node, less its level's best.
 
     `gains` gets the rise of that best from level to level. Returns the number of levels reached.
     """
     node, slot, first, source, kind, hubs, kind_stride, row_stride, _ = wiring
-    widest = 0
     for n in range(len(gains)):
-        widest = max(widest, node[n + 1] - node[n])
-    values, entries = np.empty(widest + hubs), np.zeros(widest)
-    before = 0
-    for n in range(len(gains)):
-        start, size = node[n], node[n + 1] - node[n]
-        if n > 0 and len(table):
-            _enter_by_table(table, values, entries)
-        elif n > 0:
-            kinds, rows = (n - 1) * kind_stride, (n - 1) * row_stride
-            for i in range(hubs + size):
-                top = -np.inf
-                # Unsigned indices spare the test for negative ones.
-                for a in range(first[slot[n - 1] + i], first[slot[n - 1] + i + 1]):
-                    row = np.uint64(kind[np.uint64(kinds + a)] + rows)
-                    value = values[np.uint32(source[np.uint64(a)])] + arc_scores[row]
-                    top = value if value > top else top
-                if i < hubs:
-                    values[before + i] = top
-                else:
-                    entries[i - hubs] = top
-        top = -np.inf
-        for i in range(size):
-            entries[i] += best[np.uint64(start + i)]
-            top = entries[i] if entries[i] > top else top
-        if top == -np.inf:
+        size, before = node[n + 1] - node[n], node[n] - node[n - 1]
+        for i in range(before if n else 0):
+            values[i] = best[_at(node[n - 1] + i)]
+        for i in range(hubs + size if n else 0):
+            top = -np.inf
+            for a in range(first[_at(slot[n - 1] + i)], first[_at(slot[n - 1] + i + 1)]):
+                row = kind[_at(a + (n - 1) * kind_stride)] + (n - 1) * row_stride
+                top = max(top, values[np.uint32(source[_at(a)])] + arc_scores[_at(row)])
+            if i < hubs:
+                values[before + i] = top
+            else:
+                entries[_at(i - hubs)] = top
+        gains[n] = _settle(best, node[n], size, entries)
+        if gains[n] == -np.inf:
             return n
-        for i in range(size):
-            values[i] = best[np.uint64(start + i)] = entries[i] - top
-        gains[n], before = top, size
     return len(gains)
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _enter_by_table(table: np.ndarray, values: np.ndarray, entries: np.ndarray) -> None:
-    """All targets at once, four sources at a time, which compiles to vector instructions."""
-    size = len(table)
-    for t in range(size):
-        entries[t] = -np.inf
-    for s0 in range(0, size, 4):
-        s1, s2, s3 = min(s0 + 1, size - 1), min(s0 + 2, size - 1), min(s0 + 3, size - 1)
-        v0, v1, v2, v3 = values[s0], values[s1], values[s2], values[s3]
-        for t in range(size):
-            four = max(max(v0 + table[s0, t], v1 + table[s1, t]), max(v2 + table[s2, t], v3 + table[s3, t]))
-            entries[t] = max(entries[t], four)
+@kernel
+def _forward_by_table(table: np.ndarray, best: np.ndarray, gains: np.ndarray, entries: np.ndarray) -> int:
+    """`_forward` when one table [source, target] serves every step."""
+    size, width = table.shape
+    for n in range(len(gains)):
+        before = (n - 1) * size
+        if n and size < _FEWEST_FOR_LANES:
+            for t in range(size):
+                top = -np.inf
+                for s in range(size):
+                    top = max(top, best[_at(before + s)] + table[s, t])
+                entries[t] = top
+        elif n:  # All targets at once, four sources at a time, compiles to vector instructions.
+            for t in range(width):
+                entries[t] = -np.inf
+            for s in range(0, size, 4):
+                s = min(s, size - 4)
+                v0, v1, v2, v3 = (
+                    best[before + s],
+                    best[before + s + 1],
+                    best[before + s + 2],
+                    best[before + s + 3],
+                )
+                for t in range(width):
+                    pair = max(v0 + table[s, t], v1 + table[s + 1, t])
+                    entries[t] = max(entries[t], max(pair, max(v2 + table[s + 2, t], v3 + table[s + 3, t])))
+        gains[n] = _settle(best, n * size, size, entries)
+        if gains[n] == -np.inf:
+            return n
+    return len(gains)
 
 
-@njit(cache=True, nogil=True)
+@kernel
+def _settle(best: np.ndarray, start: int, size: int, entries: np.ndarray) -> float:
+    """Add `entries` to a level's scores, then take away the highest, which is returned."""
+    top = -np.inf
+    for i in range(size):
+        top = max(top, best[_at(start + i)] + entries[i])
+    for i in range(size):
+        best[_at(start + i)] = best[_at(start + i)] + entries[i] - top
+    return top
+
+
+@kernel
 def _backward(
     wiring: Wiring,
     arc_scores: np.ndarray,
@@ -115,17 +137,24 @@ def _backward(
     """Find each step of the path again, which is cheaper than noting the best arc into every node."""
     node, slot, first, source, kind, _, kind_stride, row_stride, _ = wiring
     scale = 0.0
-    for n in range(len(gains)):  # Rounding grows with the largest gain so far.
+    for n in range(len(gains)):  # Rounding grows with the largest gain.
         scale = max(scale, abs(gains[n]))
     state = 0
     while best[node[-2] + state] < -TIE * scale:
         state += 1
     path[-1] = state
     for n in range(len(path) - 2, -1, -1):
-        top = -np.inf
-        for a in range(first[slot[n] + state + 1] - 1, first[slot[n] + state] - 1, -1):
-            value = best[node[n] + source[a]] + arc_scores[kind[a + n * kind_stride] + n * row_stride]
+        top, chosen, start = -np.inf, 0, node[_at(n)]
+        for a in range(first[_at(slot[n] + state + 1)] - 1, first[_at(slot[n] + state)] - 1, -1):
+            row = kind[_at(a + n * kind_stride)] + n * row_stride
+            value = best[_at(start + source[_at(a)])] + arc_scores[_at(row)]
             top = max(top, value)
-            if value >= top - TIE * (scale + abs(top)):
-                arcs[n] = a
-        path[n] = state = source[arcs[n]]
+            chosen = a if value >= top - TIE * (scale + abs(top)) else chosen
+        arcs[n] = chosen
+        path[n] = state = source[_at(chosen)]
+
+
+@kernel
+def _at(index: int) -> np.uint64:
+    """An unsigned index spares the test for a negative one."""
+    return np.uint64(index)

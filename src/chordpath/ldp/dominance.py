@@ -1,14 +1,13 @@
 """Bounds on what arcs can make up, which let the line search skip nodes that no best path can use.
 
-A *reach* (a, b) says that two arcs differ by at most `a + b * |t|` at step t. It is infinite where only one of
-them is forbidden. The nodes between two cuts of a wiring form a *group*: they have much the same arcs.
+A *reach* (a, b) says that two arcs differ by at most `a + b * |t|` at step t. It is infinite if just one
+of them is forbidden. The nodes between two cuts of a wiring form a *group*: they have much the same arcs.
 """
 
 import numpy as np
 
 from chordpath.ldp.example import Example
-from chordpath.ldp.pieces import kernel
-from chordpath.ldp.terms import LARGEST, TIE
+from chordpath.ldp.terms import LARGEST, TIE, kernel
 from chordpath.ldp.trellis import Trellis
 
 _MARGIN = 2.0**-30  # Well clear of what counts as a tie.
@@ -21,7 +20,8 @@ def level_reach(trellis: Trellis, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         lines, stride = np.stack([a, b]), trellis.wiring.row_stride
         # A table for every step ends with the row that serves hubs, which is no arc.
         lines = lines.reshape(2, -1, stride) if stride else lines[:, None, :-1]
-        reach[:-1] = (lines.max(axis=2).clip(min=-LARGEST) - lines.min(axis=2)).T
+        spread = lines.max(axis=2).clip(min=-LARGEST) - lines.min(axis=2)
+        reach[:-1] = np.where(np.abs(spread) < LARGEST, spread, np.inf).T
     return reach * (1 + 16 * TIE)
 
 
@@ -55,7 +55,7 @@ def _spread(values: np.ndarray, kind: np.ndarray, cuts: np.ndarray, own: int, ot
 def rule_out(
     a: np.ndarray, b: np.ndarray, cuts: np.ndarray, reach: tuple[float, float], bounds: tuple[float, float]
 ) -> None:
-    """Forbid each node whose own line trails its group's by more than `reach`, all the way between the bounds.
+    """Forbid each node whose own line trails its group's by more than `reach` from bound to bound.
 
     The group is judged by two lines, its highest at either bound: they cross once, so four tests do.
     """

@@ -63,3 +63,7 @@ class Example:
         if self.path_loss:
             total += checks.numbers("the result of the loss function", self.path_loss(states), ())
         return float(total)
+
+
+def summed_loss(examples: Sequence[Example], theta: np.ndarray, mapper: Callable = map) -> float:
+    return float(sum(mapper(lambda example: example.loss_at(theta), examples)))

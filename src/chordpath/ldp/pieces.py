@@ -6,16 +6,12 @@ stretch where the node is of no use. Each operation writes from row `out` and re
 """
 
 import numpy as np
-from numba import njit
 
-from chordpath.ldp.terms import TIE
+from chordpath.ldp.terms import TIE, kernel
 
 PIECE = np.dtype([("end", "f8"), ("a", "f8"), ("b", "f8"), ("loss", "f8")])
 
 Line = tuple[float, float, float]  # Intercept, slope and loss.
-
-# These allocate nothing, and counting references to the pool would take a third of their time.
-kernel = njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)
 
 
 @kernel
@@ -89,7 +85,8 @@ def less(
 ) -> int:
     """The function at `i` minus the function at `j`, with equal pieces joined.
 
-    A piece that stays more than `reach[0] + reach[1] * |t|` below zero is of no use. If all are, none is written.
+    A piece that stays more than `reach[0] + reach[1] * |t|` below zero is of no use. If all are, the
+    result has no rows.
     """
     start, (x, high) = out, bounds
     while True:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chordpath.ldp.pieces import Line, kernel, less, plus, put, upper
-from chordpath.ldp.terms import TIE
+from chordpath.ldp.pieces import Line, less, plus, put, upper
+from chordpath.ldp.terms import TIE, kernel
 from chordpath.ldp.wiring import Wiring
 
 FULL = -1  # In place of a row: the pool is too small.
@@ -152,7 +152,7 @@ def _offer(
     bounds: tuple[float, float],
     ties: Line,
 ) -> tuple[int, int]:
-    """Raise the function in rows `start:end` to that in `begin:stop` plus a line. Rows from `top` are free."""
+    """Raise the function in rows `start:end` to that in `begin:stop` plus a line, in rows from `top` on."""
     most = 2 * (end - start + stop - begin)
     if end + most > len(pool):
         return start, FULL

@@ -46,7 +46,7 @@ class Regions:
 
 
 class Survivors(NamedTuple):
-    """One level of the search tree: the paths that are best, among those to their last node, for some step."""
+    """One level of the search tree: the paths that, for some step, are the best to their last node."""
 
     states: np.ndarray  # [K] the last node of each
     parents: np.ndarray  # [K] the survivor of the level before that each extends; -1 on the first level

@@ -71,7 +71,7 @@ def search_all(
 def paths_by_level(
     trellis: Trellis, theta: ArrayLike, direction: ArrayLike, *, bounds: tuple[float, float] = WHOLE_LINE
 ) -> tuple[np.ndarray, np.ndarray]:
-    """[N] the surviving paths of each level (the paper's figure 4), and [N] the pieces that `line_search` keeps.
+    """[N] each level's surviving paths (the paper's figure 4), and [N] the pieces `line_search` keeps.
 
     Counting the first takes time quadratic in the number of levels.
     """

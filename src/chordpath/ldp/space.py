@@ -12,7 +12,7 @@ _NOTHING = 1e-12
 
 
 class Space:
-    """Lengths are measured in score, each weight times the usual size of its feature, so units do not matter."""
+    """Lengths are in score: each weight times the usual size of its feature. So units do not matter."""
 
     def __init__(
         self, trellises: Sequence[Trellis], start: np.ndarray, constraints: ArrayLike | None, fixed: ArrayLike
@@ -58,7 +58,7 @@ class Space:
         return theta * (self._norm / np.linalg.norm(theta)) if self._norm and theta.any() else theta
 
     def axes(self) -> np.ndarray:
-        """For each weight that can move, the nearest unit direction to its axis that the constraints allow."""
+        """For each weight that can move, the unit direction nearest its axis that the constraints allow."""
         return self._directions(np.eye(len(self.units)))
 
     def basis(self, theta: np.ndarray, generator: np.random.Generator) -> np.ndarray:

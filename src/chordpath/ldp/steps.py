@@ -24,14 +24,14 @@ def line_step(
     beam: bool,
     mapper: Callable,
 ) -> np.ndarray:
-    """[1] the best step within `reach` that loses no more than `ceiling`. Where little changes, it looks farther."""
+    """[1] the best step that loses no more than `ceiling`: within `reach`, unless little changes there."""
     for wider in _WIDENINGS:
         curve = Curve.total(
             search_all(examples, theta, direction, (-wider * reach, wider * reach), beam, mapper)
         )
         if len(curve.losses) >= _FEWEST_INTERVALS:
             break
-    return np.array([curve.best_step(ceiling, 2 * smoothing * reach)])
+    return np.array([curve.best_step(ceiling, smoothing * np.ptp(curve.edges) / wider)])
 
 
 def block_step(

@@ -10,6 +10,9 @@ TIE = 2.0**-44
 LARGEST = 1e150  # Leaves room to add up any path and to multiply by a step.
 _BLOCK = 1024
 
+# For loops that allocate nothing: counting references to their arrays would take a third of their time.
+kernel = njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)
+
 
 @dataclass(frozen=True, eq=False)
 class Terms:
@@ -25,8 +28,8 @@ class Terms:
 
     def slopes(self, direction: np.ndarray, start: int = 0, stop: int | None = None) -> np.ndarray:
         """`direction . features` for the rows from `start` to `stop`."""
-        sums = np.zeros((self.features.shape[1] if stop is None else stop) - start)
-        if not _project(self.features, direction, start, sums):
+        sums = np.empty((self.features.shape[1] if stop is None else stop) - start)
+        if not _project(self.features, direction, start, sums, np.empty(_BLOCK)):
             raise ValueError(f"features times weights must stay below {LARGEST:g}")
         return sums
 
@@ -37,15 +40,16 @@ class Terms:
         return sums
 
 
-@njit(cache=True, nogil=True)
-def _project(features: np.ndarray, weights: np.ndarray, start: int, sums: np.ndarray) -> bool:
+@kernel
+def _project(
+    features: np.ndarray, weights: np.ndarray, start: int, sums: np.ndarray, sizes: np.ndarray
+) -> bool:
     """Unlike BLAS, this adds in one fixed order, and gives zero where the terms cancel."""
-    sizes = np.empty(_BLOCK)
     too_large = False
     for begin in range(0, len(sums), _BLOCK):
         block = sums[begin : begin + _BLOCK]
         for i in range(len(block)):
-            sizes[i] = 0.0
+            block[i] = sizes[i] = 0.0
         for d in range(len(weights)):
             weight, column = weights[d], features[d, start + begin :]
             if weight != 0:
