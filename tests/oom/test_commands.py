@@ -32,6 +32,7 @@ def read(tmp_path, content, **options):
         ('\ufeff\r\n"I","V",I,,\r\n,,,\r\n\r\nii;\tV', "| I V I | ii V"),
         ("I,,V ? I", "| I ? V ? I"),
         ("up\ndown\n\nup\nup\n", "| up down up up"),
+        ("Weather log\n\nday\n" + "up\nNaN\n" * 30, "|" + " up ?" * 30),
         ("abba\n", "| a b b a"),
     ],
 )

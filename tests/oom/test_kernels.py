@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from chordpath.oom import OOM, spectral, word_probabilities
-from chordpath.oom.baselines import ngram_losses, ngram_order
+from chordpath.oom.baselines import NGram
 from chordpath.oom.expectation import Expectation
 from chordpath.oom.sources import paper_example, probability_clock, random_oom
 from chordpath.oom.symbols import GAP, START, encode
@@ -98,12 +98,11 @@ def test_chunks_do_not_change_the_spectral_estimate(monkeypatch):
 def test_the_ngram_model_is_a_distribution():
     training = encode(paper_example().sample(300))
     for n in (1, 2, 4):
-        bits = [3 * ngram_losses(training, encode(word, "ab"), n)[-1] for word in product("ab", repeat=3)]
+        bits = [3 * NGram(training, n, 0.75).log_loss(encode(word, "ab")) for word in product("ab", repeat=3)]
         assert np.exp2(-np.array(bits)).sum() == pytest.approx(1)
 
 
 def test_the_ngram_model_finds_a_markov_chain():
     chain = OOM([[[0.9, 0.3], [0, 0]], [[0, 0], [0.1, 0.7]]], [0.75, 0.25])
     training, test = encode(chain.sample(20_000)), encode(chain.sample(20_000, seed=1))
-    assert ngram_order(training) > 1
-    assert ngram_losses(training, test, 2)[-1] == pytest.approx(chain.log_loss(test), abs=0.002)
+    assert NGram.fit(training).log_loss(test) == pytest.approx(chain.log_loss(test), abs=0.002)

@@ -1,10 +1,12 @@
-"""Observable operator models: known sources learned back, and the numerals of the corpus."""
+# Observable operator models: known sources learned back, and the numerals of the corpus.
 
 from chordpath.workflow.oom import named_sources
 
 OOM = config["oom"]
 OOM_SOURCES = named_sources(OOM["sources"])
-OOM_PARTS = ["sources", "timing", "music"] if OOM["collections"] and config["corpora"] else ["sources", "timing"]
+OOM_PARTS = (
+    ["sources", "timing", "music"] if OOM["collections"] and config["corpora"] else ["sources", "timing"]
+)
 OOM_SECTIONS = expand("results/oom/{part}.json", part=OOM_PARTS)
 SECTIONS.extend(OOM_SECTIONS if OOM["enabled"] else [])
 
@@ -25,16 +27,16 @@ rule oom_source:
         timing="results/oom/sources/{source}/timing.tsv",
     log:
         "results/logs/oom_source/{source}.log",
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=30,
     params:
         code=code("oom_source"),
         source=lambda wildcards: OOM_SOURCES[wildcards.source],
         digest=lambda wildcards: digest(OOM_SOURCES[wildcards.source].get("path", "")),
         grid={key: OOM[key] for key in ("learners", "lengths", "seeds")},
         convergence=OOM["convergence"],
-    threads: 1
-    resources:
-        mem_mb=1000,
-        runtime=30,
     script:
         "../../scripts/oom_source.py"
 
@@ -46,14 +48,14 @@ rule oom_studies:
         dimension="results/oom/dimension.tsv",
     log:
         "results/logs/oom_studies.log",
-    params:
-        code=code("oom_studies"),
-        tracking=OOM["tracking"],
-        dimension=OOM["dimension"],
     threads: 1
     resources:
         mem_mb=600,
         runtime=10,
+    params:
+        code=code("oom_studies"),
+        tracking=OOM["tracking"],
+        dimension=OOM["dimension"],
     script:
         "../../scripts/oom_studies.py"
 
@@ -73,13 +75,13 @@ rule oom_figures:
         summary=report("results/oom/summary.tsv", category="OOM"),
     log:
         "results/logs/oom_figures.log",
-    params:
-        code=code("oom_figures"),
-        sources=list(OOM_SOURCES),
     threads: 1
     resources:
         mem_mb=600,
         runtime=5,
+    params:
+        code=code("oom_figures"),
+        sources=list(OOM_SOURCES),
     script:
         "../../scripts/oom_figures.py"
 
@@ -93,12 +95,12 @@ rule oom_music:
         losses=report("results/oom/music.tsv", category="OOM"),
     log:
         "results/logs/oom_music.log",
-    params:
-        code=code("oom_music"),
-        collections=OOM["collections"],
     threads: 1
     resources:
         mem_mb=2000,
         runtime=10,
+    params:
+        code=code("oom_music"),
+        collections=OOM["collections"],
     script:
         "../../scripts/oom_music.py"

@@ -1,6 +1,7 @@
 """What OOMs are measured against: an n-gram model, and an HMM fitted by Baum-Welch."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,15 +10,31 @@ from chordpath.oom.holdout import Holdout
 from chordpath.oom.model import OOM
 from chordpath.oom.symbols import CUT, START, Coded
 
-
-def ngram_order(coded: Coded, highest: int = 10) -> int:
-    """The n of the n-gram model that a hold-out prefers."""
-    holdout = Holdout(coded)
-    return int(np.argmin(ngram_losses(holdout.training, holdout.held, highest))) + 1
+DISCOUNTS = (0.5, 0.75, 0.9, 0.97)
 
 
-def ngram_losses(training: Coded, test: Coded, highest: int) -> list[float]:
-    """Bits a symbol of interpolated Kneser-Ney models with n from 1 to `highest`. The alphabet is shared."""
+class NGram(NamedTuple):
+    """An interpolated Kneser-Ney model."""
+
+    training: Coded
+    n: int
+    discount: float
+
+    @classmethod
+    def fit(cls, coded: Coded, highest: int = 10) -> "NGram":
+        """With the n and the discount that a hold-out prefers."""
+        holdout = Holdout(coded)
+        losses = _losses(holdout.training, holdout.held, highest, DISCOUNTS)
+        row, column = divmod(int(losses.argmin()), len(DISCOUNTS))
+        return cls(coded, row + 1, DISCOUNTS[column])
+
+    def log_loss(self, test: Coded) -> float:
+        return float(_losses(self.training, test, self.n, [self.discount])[-1, 0])
+
+
+def _losses(training: Coded, test: Coded, highest: int, discounts: Sequence[float]) -> np.ndarray:
+    """Bits a symbol as [n - 1, discount]. The two samples must share their alphabet."""
+    discount = np.array(discounts)[:, None]
     digits = np.concatenate([training.codes, test.codes]).astype(np.intp) - CUT
     base, edge = len(training.symbols) - CUT, len(training.codes)
     places = np.flatnonzero(digits >= -CUT)
@@ -31,8 +48,6 @@ def ngram_losses(training: Coded, test: Coded, highest: int) -> list[float]:
         counts = np.bincount(grams[events], minlength=len(places))
         totals = np.bincount(contexts[events], minlength=len(places))[contexts[scored]]
         kinds = np.bincount(contexts[events], 1 / counts[grams[events]], len(places))[contexts[scored]]
-        once, twice = np.count_nonzero(counts == 1) + 1, np.count_nonzero(counts == 2) + 1
-        discount = once / (once + 2 * twice)
         mass = np.maximum(counts[grams[scored]] - discount, 0) + discount * kinds * lower
         return np.where(totals > 0, mass / np.maximum(totals, 1), lower)
 
@@ -43,13 +58,13 @@ def ngram_losses(training: Coded, test: Coded, highest: int) -> list[float]:
         [],
     )
     for n in range(1, highest + 1):
-        losses.append(float(-np.log2(interpolated(contexts, grams, learned, lower)).mean()))
+        losses.append(-np.log2(interpolated(contexts, grams, learned, lower)).mean(axis=1))
         earlier = digits[np.maximum(places - n, began)]
         longer = numbered(grams * base + earlier)
         # Below the top order, a gram counts once for each symbol that it follows.
         lower = interpolated(contexts, grams, np.unique(longer[learned], return_index=True)[1], lower)
         contexts, grams = numbered(contexts * base + earlier), longer
-    return losses
+    return np.array(losses)
 
 
 def fit_hmmlearn(coded: Coded, dim: int, seed: int = 0) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from chordpath.oom import sources
 from chordpath.oom.algebra import minimise, word_probabilities
-from chordpath.oom.baselines import fit_hmmlearn, hmmlearn_as_oom, ngram_losses, ngram_order
+from chordpath.oom.baselines import NGram, fit_hmmlearn, hmmlearn_as_oom
 from chordpath.oom.counting import OnlineLearner
 from chordpath.oom.learning import learn
 from chordpath.oom.model import OOM
@@ -51,7 +51,7 @@ def comparison(source: OOM, learners: Sequence[str], lengths: Sequence[int], see
             training, start = _sample(source, length, seed), time.process_time()
             model = _fit(learner, training, dim, seed)
             seconds = time.process_time() - start
-            loss = ngram_losses(training, test, model)[-1] if isinstance(model, int) else model.log_loss(test)
+            loss = model.log_loss(test)
             yield {
                 "learner": learner,
                 "length": length,
@@ -92,10 +92,9 @@ def _sample(source: OOM, length: int, seed: int) -> Coded:
     return encode(source.sample(length, seed), source.symbols)
 
 
-def _fit(learner: str, training: Coded, dim: int, seed: int) -> OOM | int:
-    """A model, or the order of the n-gram model."""
+def _fit(learner: str, training: Coded, dim: int, seed: int) -> OOM | NGram:
     if learner == "ngram":
-        return ngram_order(training)
+        return NGram.fit(training)
     if learner == "baum_welch":
         return hmmlearn_as_oom(fit_hmmlearn(training, dim, seed), training.symbols)
     return learn(training, dim, method=learner, seed=seed)

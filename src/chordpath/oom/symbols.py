@@ -45,7 +45,12 @@ class Coded:
 
     def split(self) -> tuple["Coded", "Coded"]:
         """Seven eighths to learn from and an eighth to judge by, interleaved in case the source drifts."""
-        parts = np.array_split(self.codes, 8 * min(max(len(self.codes) // 2000, 1), 8))
+        count = 8 * min(max(len(self.codes) // 2000, 1), 8)
+        edges, starts = np.linspace(0, len(self.codes), count + 1), np.flatnonzero(self.codes == START)
+        # A sequence tends to repeat itself, so it is not divided if there are enough.
+        if len(starts) >= 16 and np.diff(starts, append=len(self.codes)).max() < len(self.codes) / 8:
+            edges = starts[np.linspace(0, len(starts) - 1, min(count, len(starts) // 8 * 8) + 1).astype(int)]
+        parts = np.split(self.codes, edges[1:-1].astype(int))
         cycles = [parts[i : i + 8] for i in range(0, len(parts), 8)]
         return self._joined(np.concatenate(c[:7]) for c in cycles), self._joined(c[7] for c in cycles)
 

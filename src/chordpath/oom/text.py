@@ -1,10 +1,11 @@
 """Sequences in plain text files: each line is a sequence of words or of characters.
 
-Words are separated by blanks, commas or semicolons. `?` and an empty field are missing values.
+Words are separated by blanks, commas or semicolons. `?`, `NA`, `NaN` and an empty field are missing values.
 A file with one word on each line is a single sequence.
 """
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -16,7 +17,7 @@ from chordpath.files import InputError, reading
 from chordpath.oom.symbols import CHUNK, GAP, START, Coded, Encoder, collect
 
 Unit = Literal["words", "characters"]
-MISSING = "?"
+MISSING = ("?", "NA", "NaN", "nan", "n/a", "N/A")
 LONGEST_WORD = 40
 _SEPARATOR = re.compile(r'[\s,;"]')
 _EMPTY_FIELDS = re.compile(r"[,;][ ,;]*[,;] *(\n|$)?")
@@ -39,6 +40,7 @@ def read_text(paths: Iterable[str | Path], unit: Unit | None = None, symbols: Se
             with reading(path):
                 blocks = _blocks(path)
                 head = next(blocks, "")
+                head = head if unit == "characters" else _without_title(head)
                 lines = [words for line in head.split("\n") if (words := _words(line))]
                 if not lines:
                     raise InputError("there are no symbols in it")
@@ -47,7 +49,7 @@ def read_text(paths: Iterable[str | Path], unit: Unit | None = None, symbols: Se
                 if unit == "characters":
                     yield from map(encoder.codes, chain([head], blocks))
                     continue
-                encoder.setdefault(MISSING, GAP)
+                encoder.update({word: GAP for word in MISSING if word not in encoder})
                 column = sum(len(words) == 1 for words in lines) >= 0.9 * len(lines)
                 for block in chain([head], blocks):
                     yield encoder.codes(_words(block, keep_lines=not column))
@@ -88,12 +90,28 @@ def _blocks(path: str | Path) -> Iterator[str]:
 def _words(text: str, *, keep_lines: bool = False) -> list[str]:
     def gaps(fields: re.Match) -> str:
         inner = fields[1] is None
-        return f" {MISSING} " * (fields[0].count(",") + fields[0].count(";") - 1) if inner else "\n"
+        return f" {MISSING[0]} " * (fields[0].count(",") + fields[0].count(";") - 1) if inner else "\n"
 
     text = _EMPTY_FIELDS.sub(gaps, text).translate(str.maketrans(',;"', "   "))
     if not keep_lines:
         return text.split()
     return [word for line in text.split("\n") for word in ("\n", *line.split())][1:]
+
+
+def _without_title(head: str) -> str:
+    """Drop a few short opening lines if they share no word with a text in which every word recurs."""
+    lines = head.lstrip().split("\n", 5)
+    for count in range(len(lines) - 1, 0, -1):
+        rest = "\n".join(lines[count:])
+        title, seen = _words("\n".join(lines[:count])), Counter(_words(rest))
+        if (
+            seen.total() >= 50
+            and min(seen.values()) > 1
+            and seen.keys().isdisjoint(title)
+            and len(title) <= 20
+        ):
+            return rest
+    return head
 
 
 def _unit(lines: list[list[str]], names: list[str] | None) -> Unit:

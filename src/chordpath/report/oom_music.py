@@ -10,7 +10,7 @@ import pandas as pd
 
 from chordpath.music.labelled import LabelledPiece
 from chordpath.music.numeral import numeral
-from chordpath.oom.baselines import ngram_losses, ngram_order
+from chordpath.oom.baselines import NGram
 from chordpath.oom.events import Fingerprint, fingerprint
 from chordpath.oom.learning import learn
 from chordpath.oom.symbols import encode
@@ -84,10 +84,10 @@ def _study(name: str, sequences: list[list[str]]) -> Study:
         encode([sequence for sequence, out in zip(closed, held, strict=True) if out == wanted], symbols)
         for wanted in (False, True)
     )
-    model, n = learn(training), ngram_order(training)
-    oom, ngram = model.log_loss(test), ngram_losses(training, test, n)[-1]
+    model, rival = learn(training), NGram.fit(training)
+    oom, ngram = model.log_loss(test), rival.log_loss(test)
     sizes = [len(sequences), sum(map(len, sequences)), len(symbols)]
-    values = [name, *sizes, model.dim, oom, n, ngram, "OOM" if oom < ngram else "n-gram"]
+    values = [name, *sizes, model.dim, oom, rival.n, ngram, "OOM" if oom < ngram else "n-gram"]
     events = [[(text,) for text in symbols if _function(text) == function] for function in FUNCTIONS]
     return Study(dict(zip(COLUMNS, values, strict=True)), fingerprint(model, closed, events=events))
 
