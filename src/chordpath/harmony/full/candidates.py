@@ -1,20 +1,15 @@
 """The few likeliest labels of each frame, picked from the network's probabilities."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
 from chordpath.harmony.full.vocabulary import INVERSIONS, KEYS
-from chordpath.harmony.states import states_of
-from chordpath.music.label import Key, Mark
-from chordpath.music.pitch import pitch_class
 
 NODES = 12
 VOICES = 2
-FELT = 0.02  # A pin is not felt in frames less likely than this to share its chord or key.
 
 
 class Candidates(NamedTuple):
@@ -77,54 +72,6 @@ def likeliest(
                         if merit[frame, node] < merit[frame, last]:
                             last = node
     return nodes, chances[0], chances[1], chords
-
-
-def reach(change: np.ndarray, frame: int) -> np.ndarray:
-    """[N] the probability that no change lies between `frame` and each frame, or 0 if that is slight."""
-    stay = 1 - change
-    chance = np.concatenate([np.cumprod(stay[frame:0:-1])[::-1], [1], np.cumprod(stay[frame + 1 :])])
-    return np.where(chance > FELT, chance, 0)
-
-
-def key_index(key: Key) -> int:
-    return 2 * pitch_class(key.tonic) + key.minor
-
-
-def pinned_keys(change: np.ndarray, pins: Sequence[tuple[int, Mark]]) -> np.ndarray:
-    """[N, KEYS] the share of each frame's belief that the pins claim for their keys."""
-    claims = np.zeros((len(change), KEYS), np.float32)
-    for frame, pin in pins:
-        claim = claims[:, key_index(pin.key)]
-        np.maximum(claim, reach(change[:, 3], frame), out=claim)
-    for frame, pin in reversed(pins):
-        claims[frame] = np.arange(KEYS) == key_index(pin.key)
-    return claims / np.maximum(claims.sum(axis=1, keepdims=True), 1)
-
-
-def with_pinned_labels(found: Candidates, states: np.ndarray, pins: Sequence[tuple[int, Mark]]) -> np.ndarray:
-    """Move belief to each pinned label as far as its chord is likely to last. Returns `states` with any new ones."""
-    for frame, pin in reversed(pins):
-        if pin.label is None:
-            continue
-        state = states_of([pin.label])
-        if not (states == state).any():
-            states = np.concatenate([states, state])
-        index = np.argmax(states == state)
-        claim = reach(1 - found.change[:, 0], frame)
-        for at in np.flatnonzero(claim):
-            nodes = found.nodes[at]
-            same_key = states[["tonic", "minor"]][nodes] == state[["tonic", "minor"]]
-            if not same_key.any():
-                continue
-            node = np.argmax(nodes == index)
-            if nodes[node] != index:
-                node = np.argmin((found.key[at] * found.in_key[at]).sum(axis=1))
-                found.key[at, node] = found.key[at, same_key].max(axis=0)
-                nodes[node], found.in_key[at, node], found.chord[at, node] = index, 0, 0
-            found.in_key[at, same_key] *= 1 - claim[at]
-            found.in_key[at, node] += claim[at]
-            found.chord[at, node] = max(found.chord[at, node], claim[at])
-    return states
 
 
 def coarsened(found: Candidates, bounds: np.ndarray, grid: np.ndarray, pinned: list[int]) -> Candidates:

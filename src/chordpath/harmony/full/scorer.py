@@ -10,7 +10,7 @@ import numpy as np
 
 from chordpath.files import InputError
 from chordpath.harmony.frames import frame_bounds
-from chordpath.harmony.full import candidates
+from chordpath.harmony.full import candidates, steering
 from chordpath.harmony.full.candidates import Candidates
 from chordpath.harmony.full.features import LIKELIHOOD_WEIGHTS, trellis_of
 from chordpath.harmony.full.inputs import Inputs, inputs_of
@@ -50,15 +50,15 @@ class NetworkScorer:
         inputs = inputs_of(piece, bounds)
         claims = np.zeros((len(bounds) - 1, KEYS), np.float32)
         if key:
-            claims[:, candidates.key_index(key)] = 1
+            claims[:, steering.key_index(key)] = 1
         found = self._listen(inputs, claims)
         states = self.vocabulary.states.ravel()
 
         placed = pinned_frames(bounds, pins)
         if placed:
             if not key:
-                found = self._listen(inputs, candidates.pinned_keys(found.change, placed))
-            states = candidates.with_pinned_labels(found, states, placed)
+                found = self._listen(inputs, steering.claimed_keys(found, states, placed))
+            states = steering.claim_labels(found, states, placed)
         if bounds is not grid:
             found = candidates.coarsened(found, bounds, grid, [frame for frame, _ in placed])
         excluded = ruled_out(grid, states, found.nodes, key, pins)
