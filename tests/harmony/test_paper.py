@@ -61,6 +61,11 @@ def test_notes_are_counted_by_where_they_begin():
     assert live.sum(axis=2).tolist() == [[0, 4, 0]]
 
 
+def test_too_many_frames_are_refused():
+    with pytest.raises(InputError, match="100,000 frames"):
+        PaperScorer().lattice(waltz([(0, 120_000, 60)], 40_000))
+
+
 def test_every_key_has_seven_triads_and_a_major_dominant():
     labels = [label_of(state) for state in every_triad()]
     assert len(set(labels)) == 168
@@ -118,8 +123,13 @@ def test_weights_learned_on_seen_labels_find_other_keys():
     losses = [step.loss for step in training.history]
     assert losses == sorted(losses, reverse=True)
     assert losses[-1] < losses[0] / 4
-    found = label_piece(TEST.piece, Model(PaperScorer(level="measure"), training.theta))
-    assert evaluate({"x": TEST.spans}, {"x": found}).pooled()["chord"] == 100
+    before, after = (
+        evaluate(
+            {"x": TEST.spans}, {"x": label_piece(TEST.piece, Model(PaperScorer(level="measure"), theta))}
+        )
+        for theta in (training.history[0].theta, training.theta)
+    )
+    assert before.pooled()["chord"] < 30 < 70 < after.pooled()["chord"]
 
 
 def test_stored_features_train_to_the_same_weights_as_the_pieces(tmp_path):

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from chordpath.files import InputError
 from chordpath.music.piece import EPSILON, Piece
 
 POSITIONS = ("downbeat", "beat", "offbeat")
 DOWNBEAT, BEAT, OFFBEAT = range(3)
+MAX_FRAMES = 100_000
 ON_THE_BEAT = 1 / 12  # Sequenced notes stray from the grid; in beats, and less than a 32nd note.
 
 
@@ -15,6 +17,8 @@ def position_counts(piece: Piece, bounds: np.ndarray) -> np.ndarray:
     A note held over from an earlier frame counts as off the beat. In a live piece, which has no
     beats to go by, a note counts as on the beat in the frame where it begins.
     """
+    if len(bounds) - 1 > MAX_FRAMES:
+        raise InputError(f"has more than {MAX_FRAMES:,} frames for the paper's model: choose a coarser level")
     notes = piece.notes[piece.notes["duration"] > 0]
     measure, beat = piece.locate(notes["onset"])
     nearest = np.round(beat)
