@@ -21,3 +21,5 @@ rule all:
     default_target: True
     input:
         "results/report.html",
+        "results/provenance.json",
+        PRODUCTS,

@@ -83,6 +83,11 @@ def test_a_setting_reruns_the_stages_that_it_affects(project, change, expected):
     assert project.planned() == {*expected.split(), *PAGE}
 
 
+def test_a_deleted_result_is_made_again(project):
+    (project.folder / "results/scores.tsv").unlink()
+    assert project.planned() == {"evaluate", *PAGE}
+
+
 def test_another_split_reads_no_file_again(project):
     project.configure(corpora=[{"folder": "pieces", "test": ["bach/004"]}])
     jobs = project.planned()

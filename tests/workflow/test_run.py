@@ -1,12 +1,13 @@
 import hashlib
 import json
 import re
-import shutil
 import subprocess
 
 import pytest
 from lxml import html
 
+from chordpath.formats.midi_writer import write_piece
+from chordpath.formats.pieces import read_piece
 from chordpath.harmony.model import Model
 
 
@@ -89,7 +90,7 @@ def commit(folder):
 def test_git_and_music21_corpora_with_their_faults(empty):
     empty.add("bach/001", "bach/002", "bach/004", to="songs.git")
     folder = empty.folder / "songs.git/bach"
-    shutil.copy(folder / "001.rntxt", folder / "002.rntxt")
+    write_piece(read_piece(folder / "002.mid").transposed(1), folder / "002.mid")
     music21 = {"music21": ["bach/001", "bach/006"], "test": ["bach/001"]}
     git = {"git": folder.parent.as_uri(), "commit": commit(folder.parent)}
     empty.configure(corpora=[git, music21], split={"validation": 0, "test": 0})

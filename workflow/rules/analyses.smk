@@ -47,3 +47,4 @@ rule gather_analyses:
 
 if UNLABELLED:
     SECTIONS.append("results/sections/analyses.json")
+    PRODUCTS.extend(["results/analyses", "results/statistics"])

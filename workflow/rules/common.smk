@@ -25,6 +25,7 @@ except InputError as error:
     sys.exit(f"error: {error}")
 
 SECTIONS = []  # The parts of the report, in order. Each stage adds its own.
+PRODUCTS = []  # What the user takes away besides the report: made again if it is deleted.
 CATALOGUE = "results/corpus/catalogue.tsv"
 
 
@@ -54,5 +55,10 @@ def corpus(wildcards):
 
 
 def growing(base, per_mb):
-    """A resource that grows with the megabytes of a job's input, and again each time that the job is retried."""
-    return lambda wildcards, input, attempt: attempt * int(base + per_mb * input.size_mb)
+    """A resource that grows with the megabytes of a job's data, and again each time the job is retried."""
+
+    def amount(wildcards, input, attempt):
+        sizes = (size for path, size in zip(input, input.size_files_mb) if not path.endswith(".model"))
+        return attempt * int(base + per_mb * sum(sizes))
+
+    return amount

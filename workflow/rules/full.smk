@@ -12,8 +12,8 @@ if config["full"]["fit_scorer"]:
             "results/logs/fit_scorer.log",
         threads: 1
         resources:
-            mem_mb=growing(2000, 200),
-            runtime=growing(10, config["full"]["epochs"] / 2),
+            mem_mb=growing(1500, 120),
+            runtime=growing(10, config["full"]["epochs"] / 4),
         params:
             code=code("fit_scorer"),
             settings={key: config["full"][key] for key in ("epochs", "seed", "favour")},
@@ -52,7 +52,7 @@ rule adapt:
         "results/logs/adapt/{trial}.log",
     threads: 1
     resources:
-        mem_mb=growing(1000, 400),
+        mem_mb=growing(800, 600),
         runtime=growing(10, 5),
     params:
         code=code("adapt"),
@@ -85,3 +85,4 @@ rule full_section:
 
 if SOURCES and config["full"]["enabled"]:
     SECTIONS.append("results/sections/full.json")
+    PRODUCTS.append(f"results/{MAIN}/adapted.model")

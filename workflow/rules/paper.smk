@@ -12,7 +12,7 @@ rule train:
         "results/logs/train/{trial}/seed{seed}.log",
     threads: 1
     resources:
-        mem_mb=growing(800, 400),
+        mem_mb=growing(800, 500),
         runtime=growing(10, 5),
     params:
         code=code("train"),
@@ -65,3 +65,4 @@ rule paper_section:
 
 if SOURCES:
     SECTIONS.append("results/sections/paper.json")
+    PRODUCTS.append(f"results/{MAIN}/paper.model")

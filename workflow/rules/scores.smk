@@ -66,3 +66,4 @@ rule evaluate:
 
 if SOURCES:
     SECTIONS.insert(0, "results/sections/scores.json")
+    PRODUCTS.extend(rules.evaluate.output)
