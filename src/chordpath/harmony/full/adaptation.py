@@ -4,30 +4,43 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from chordpath.files import InputError
 from chordpath.harmony.analyser import calibrated
 from chordpath.harmony.losses import Loss
 from chordpath.harmony.model import Model
-from chordpath.harmony.training import fit_weights
+from chordpath.harmony.training import examples
+from chordpath.ldp import total_loss, train
 from chordpath.music.labelled import LabelledPiece
+
+FOLDS = 3
 
 
 def adapt(
-    model: Model,
-    pieces: Sequence[LabelledPiece],
-    *,
-    loss: str | Loss = "numeral",
-    seed: int = 0,
-    **options: Any,
+    model: Model, pieces: Sequence[LabelledPiece], *, loss: str | Loss = "numeral", **options: Any
 ) -> Model:
     """The model with weights and confidences that suit `pieces`. `options` are those of `chordpath.ldp.train`.
 
-    The network is surer of music that it was fitted on than it should be of any other, so give it new pieces.
+    Weights fitted to a few pieces follow their accidents. So each third of the pieces in turn decides when to
+    stop training on the rest, and the three results are averaged.
+
+    The network is surer of music that it was fitted on than of any other, so give it new pieces.
     """
-    training = fit_weights(model.scorer, pieces, model.weights, loss=loss, seed=seed, **options)
+    if not pieces:
+        raise InputError("there are no labelled pieces to adapt the model to")
+    every = examples(model.scorer, pieces, loss)
+    folds = [every[fold::FOLDS] for fold in range(FOLDS)] if len(every) >= FOLDS else [[]]
+    runs = [
+        train([each for each in every if each not in fold], model.weights, validation=fold, **options)
+        for fold in folds
+    ]
+    averaged = np.mean([run.theta for run in runs], axis=0)
+    weights = min(model.weights, averaged, key=lambda theta: total_loss(every, theta))
     adapted = {
         "pieces": [labelled.name for labelled in pieces],
         "loss": loss if isinstance(loss, str) else "custom",
-        "seed": seed,
-        "loss_by_step": [round(step.loss, 3) for step in training.history],
+        "seed": options.get("seed", 0),
+        "loss_by_step": [[round(step.loss, 3) for step in run.history] for run in runs],
     }
-    return calibrated(replace(model, weights=training.theta, card=model.card | {"adapted": adapted}), pieces)
+    return calibrated(replace(model, weights=weights, card=model.card | {"adapted": adapted}), pieces)

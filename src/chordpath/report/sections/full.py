@@ -42,8 +42,9 @@ def full_section(start: Model, adapted: Model, pieces: list[LabelledPiece]) -> S
         listed = seen.drop(columns="seen").assign(adapted_on=seen["adapted_on"].map({True: "yes", False: ""}))
         section.table(listed.sort_values(["split", "piece"]), "The pieces that the scorer has seen.")
     section.figure(
-        loss_figure({"": record["loss_by_step"]}, "total loss"),
-        "The loss on the pieces that LDP used, by step.",
+        loss_figure({f"run {n}": curve for n, curve in enumerate(record["loss_by_step"], 1)}, "total loss"),
+        "The loss by step. Each run leaves out a third of the pieces to tell when to stop; their weights are "
+        "averaged.",
     )
     names = [name.replace("_", " ") for name in start.scorer.feature_names]
     weights = pd.DataFrame({"feature": names, "before": start.weights, "after": adapted.weights})
