@@ -1,6 +1,7 @@
 import hashlib
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -112,6 +113,13 @@ def test_git_and_music21_corpora_with_their_faults(empty):
         "catalogue",
     }
     assert len(empty.table("corpus/catalogue.tsv")) == 4
+
+    shutil.rmtree(empty.folder / "results/music21")
+    assert "write_midi/music21" in empty.jobs("results/corpus/catalogue.tsv", "--dry-run")
+
+    empty.configure(corpora=[git | {"commit": second, "test": ["bach/099"]}, music21])
+    output = empty.run("results/corpus/catalogue.tsv", fails=True)
+    assert "'bach/099' matches no piece" in output and "Traceback" not in output
 
 
 def test_folds_a_sweep_and_a_loss_of_ones_own(project):

@@ -43,11 +43,14 @@ onstart:
 def shard_files(name):
     """That file of every shard. A corpus that a rule provides is listed only once it is there."""
     for source in SOURCES.values():
+        # Behind a missing checkpoint Snakemake looks for no changes, and would call old results up to date.
+        if not source.folder.exists():
+            workflow.dag.forcefiles.add(str(source.folder))
         if "git" in source.settings:
             checkpoints.fetch_corpus.get(commit=source.settings["commit"])
         elif "music21" in source.settings:
             checkpoints.write_midi.get(corpus=source.name)
-    return [f"results/shards/{source.name}/{shard}/{name}" for source in SOURCES.values() for shard in source.shards]
+    return [f"results/shards/{key}/{shard}/{name}" for key in SOURCES for shard in SOURCES[key].shards]
 
 
 def corpus(wildcards):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from chordpath import corpora
+from chordpath.corpora.fetch import STAMP
 from chordpath.corpora.music21_works import works
 from chordpath.files import InputError, reading
 from chordpath.workflow.patterns import matching
@@ -51,11 +52,11 @@ class Source:
 
     def check(self) -> None:
         """Name what is wrong as far as it shows before any job has run."""
-        if "folder" in self.settings:
-            _ = self.shards
-        elif "music21" in self.settings:
+        if "music21" in self.settings:
             with reading(f"corpus {self.name}"):
                 self._chosen(set(self.works))
+        elif "folder" in self.settings or (self.folder / STAMP).exists():
+            _ = self.shards
 
     def _chosen(self, names: set[str]) -> set[str]:
         included = matching(names, self.settings["include"] or ["*"], "include")
