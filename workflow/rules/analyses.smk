@@ -1,4 +1,4 @@
-"""A folder of unlabelled pieces in; analyses and corpus statistics out."""
+# A folder of unlabelled pieces in; analyses and corpus statistics out.
 
 
 rule analyze:

@@ -1,4 +1,4 @@
-"""The checked config, and what the rules of every stage share."""
+# The checked config, and what the rules of every stage share.
 
 import sys
 from pathlib import Path

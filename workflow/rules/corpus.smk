@@ -1,4 +1,4 @@
-"""From the corpora of config.yaml to shards of pieces and features, and a catalogue of their splits."""
+# From the corpora of config.yaml to shards of pieces and features, and a catalogue of their splits.
 
 URLS = {each["commit"]: each["git"] for each in config["corpora"] if "git" in each}
 

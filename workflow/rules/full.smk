@@ -1,4 +1,4 @@
-"""The full model: a scorer, shipped or fitted here, and then LDP for the weights of its features."""
+# The full model: a scorer, shipped or fitted here, and then LDP for the weights of its features.
 
 if config["full"]["fit_scorer"]:
 

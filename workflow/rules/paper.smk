@@ -1,11 +1,13 @@
-"""Train the paper's twelve weights: a job for each restart of each trial."""
+# Train the paper's twelve weights: a job for each restart of each trial.
 
 
 rule train:
     """Run LDP from one random start."""
     input:
         catalogue=CATALOGUE,
-        features=lambda wildcards: shard_files(f"features-{TRIALS[wildcards.trial].settings['level']}.parquet"),
+        features=lambda wildcards: shard_files(
+            f"features-{TRIALS[wildcards.trial].settings['level']}.parquet"
+        ),
     output:
         "results/{trial}/restarts/seed{seed}.json",
     log:

@@ -1,4 +1,4 @@
-"""The record of the run, and the page that tells it."""
+# The record of the run, and the page that tells it.
 
 
 rule provenance:

@@ -1,4 +1,4 @@
-"""Score every system on the test pieces, and every fold and point of a sweep on its held-out pieces."""
+# Score every system on the test pieces, and every fold and point of a sweep on its held-out pieces.
 
 
 rule predict:
