@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chordpath.music.fingerprint import FEWEST_RUNS, SAME, Signatures, signature
+from chordpath.music.fingerprint import FEWEST_RUNS, SAME, share, signature
 
 __all__ = ["Pair", "same_music", "signature"]
 
 MOST_HOLDERS = 64  # A run that more pieces have leads only to the first so many, which keeps the time linear.
-BLOCK = 256
 
 
 class Pair(NamedTuple):
@@ -21,27 +20,32 @@ class Pair(NamedTuple):
 
 def same_music(signatures: Mapping[str, np.ndarray], threshold: float = SAME) -> list[Pair]:
     """The pairs of pieces that share at least `threshold` of the shorter one's runs, in order of name."""
-    from scipy.sparse import csr_array
-
     names = sorted(signatures)
-    every = Signatures([signatures[name] for name in names])
-    distinct, run = np.unique(every.hashes, return_inverse=True)
-    runs_of = csr_array((np.ones(len(run), np.int16), (every.holders, run)), (len(names), len(distinct)))
-    holders_of = runs_of.T.tocsr()
-    rank = np.arange(holders_of.nnz) - np.repeat(holders_of.indptr[:-1], np.diff(holders_of.indptr))
-    holders_of.data[rank >= MOST_HOLDERS] = 0
-    holders_of.eliminate_zeros()
-
-    found = []
-    for start in range(0, len(names), BLOCK):
-        common = (runs_of[start : start + BLOCK] @ holders_of).tocoo()
-        pairs = np.array([common.col, common.row + start], np.int64)
-        worth_a_look = (pairs[0] < pairs[1]) & (common.data >= np.minimum(every.sizes[pairs[1]], FEWEST_RUNS))
-        pairs = pairs[:, worth_a_look]
-        shares = every.shares(pairs, common.data[worth_a_look])
-        found += [
-            Pair(names[first], names[second], share)
-            for first, second, share in zip(*pairs.tolist(), shares.tolist(), strict=True)
-            if share >= threshold
-        ]
+    samples = [np.asarray(signatures[name], np.uint32) for name in names]
+    index, found = _index(samples), []
+    for second, sample in enumerate(samples):
+        earlier, common = np.unique(_earlier_holders(index, sample, second), return_counts=True)
+        worth_a_look = common >= min(len(sample), FEWEST_RUNS)
+        for first, count in zip(earlier[worth_a_look].tolist(), common[worth_a_look].tolist(), strict=True):
+            if (shared := share(samples[first], sample, count)) >= threshold:
+                found.append(Pair(names[first], names[second], shared))
     return sorted(found)
+
+
+def _index(samples: list[np.ndarray]) -> np.ndarray:
+    """Every hash above the number of the piece that holds it, sorted in place: the only large array."""
+    index, start = np.empty(sum(map(len, samples)), np.uint64), 0
+    for holder, sample in enumerate(samples):
+        index[start : start + len(sample)] = sample.astype(np.uint64) << 32 | holder
+        start += len(sample)
+    index.sort()
+    return index
+
+
+def _earlier_holders(index: np.ndarray, sample: np.ndarray, holder: int) -> np.ndarray:
+    """The pieces before `holder`, once for each hash of its sample that they hold too."""
+    keys = sample.astype(np.uint64) << 32
+    starts = index.searchsorted(keys)
+    counts = np.minimum(index.searchsorted(keys | holder) - starts, MOST_HOLDERS)
+    places = np.arange(counts.sum()) + np.repeat(starts - counts.cumsum() + counts, counts)
+    return index[places].astype(np.uint32)

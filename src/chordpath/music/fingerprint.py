@@ -30,31 +30,17 @@ def signature(piece: Piece) -> np.ndarray:
     return np.unique((hashes >> np.uint64(32)).astype(np.uint32))[:SIZE]
 
 
-class Signatures:
-    """Many signatures in one array, so that many pairs of them can be compared at once."""
-
-    def __init__(self, signatures: Sequence[np.ndarray]) -> None:
-        self.sizes = np.array([len(each) for each in signatures], np.int64)
-        self.hashes = np.concatenate([np.zeros(0, np.uint32), *signatures]).astype(np.uint32)
-        self.holders = np.repeat(np.arange(len(signatures), dtype=np.int32), self.sizes)
-        self._starts = np.cumsum(self.sizes) - self.sizes
-        self._ordered = (self.holders.astype(np.int64) << 32) + self.hashes
-        self._limits = np.array(
-            [each[-1] if len(each) >= SIZE else 2**32 - 1 for each in signatures], np.int64
-        )
-
-    def shares(self, pairs: np.ndarray, common: np.ndarray) -> np.ndarray:
-        """The share of the shorter piece's runs, for index pairs [2, N] with `common` [N] hashes alike."""
-        # A full signature knows its piece only up to its last hash: compare below the lower of the two.
-        stops = np.searchsorted(self._ordered, (pairs << 32) + self._limits[pairs].min(axis=0), side="right")
-        known = (stops - self._starts[pairs]).min(axis=0)
-        enough = common >= np.minimum(self.sizes[pairs].max(axis=0), FEWEST_RUNS)
-        return enough * common / np.maximum(known, 1)
+def share(one: np.ndarray, other: np.ndarray, common: int) -> float:
+    """The share of the shorter piece's runs that the other has too, if `common` hashes are alike."""
+    if not common or common < min(max(len(one), len(other)), FEWEST_RUNS):
+        return 0.0
+    # A full signature knows its piece only up to its last hash: compare below the lower of the two.
+    limit = min((each[-1] for each in (one, other) if len(each) >= SIZE), default=np.uint32(2**32 - 1))
+    return common / int(min(one.searchsorted(limit, "right"), other.searchsorted(limit, "right")))
 
 
 def is_among(wanted: np.ndarray, others: Sequence[np.ndarray]) -> bool:
     """Whether any of the other signatures is of the same music."""
-    every = Signatures([wanted, *others])
-    common = np.bincount(every.holders[np.isin(every.hashes, wanted)], minlength=len(every.sizes))[1:]
-    pairs = np.array([np.zeros(len(others), np.int64), np.arange(1, len(others) + 1)])
-    return bool((every.shares(pairs, common) >= SAME).any())
+    holders = np.repeat(np.arange(len(others)), [len(other) for other in others])
+    common = np.bincount(holders[np.isin(np.concatenate([wanted[:0], *others]), wanted)])
+    return any(share(wanted, others[index], int(common[index])) >= SAME for index in np.flatnonzero(common))
