@@ -36,6 +36,12 @@ def test_the_loss_falls_and_no_step_raises_it(options):
     assert np.linalg.norm(result.theta) == pytest.approx(np.linalg.norm(START))
 
 
+def test_a_large_set_starts_from_a_sample():
+    examples = taught(0, count=24, levels=500, noise=0.2)
+    start, first, *_ = train(examples, START, sweeps=3, threads=1).history
+    assert first.loss == total_loss(examples, first.theta) < start.loss / 4
+
+
 def test_three_weights_at_once():
     result = train(taught(0, count=1, levels=8), START, block=3, sweeps=4)
     assert result.loss < result.history[0].loss / 2

@@ -55,7 +55,7 @@ def constants(name: str, values: ArrayLike | None, *shapes: tuple[int, ...]) -> 
     return np.broadcast_to(array, shapes[0]).astype(np.float64)
 
 
-def indices(name: str, values: ArrayLike, shape: tuple[int | str, ...], count: ArrayLike) -> np.ndarray:
+def indices(name: str, values: ArrayLike, shape: tuple[int | str, ...], count: int | list[int]) -> np.ndarray:
     """Whole numbers from 0 to `count` - 1."""
     array = numbers(name, values, shape)
     wrong = (array < 0) | (array >= np.asarray(count))

@@ -52,7 +52,8 @@ class Curve(NamedTuple):
     def best_window(self, width: float) -> tuple[float, float]:
         """The stretch of this width with the least mean loss; of equal ones, the nearest to zero."""
         centres = np.linspace(self.edges[0] + width / 2, self.edges[-1] - width / 2, 65)
-        centre = centres[choose(np.zeros(len(centres)), self.mean(centres, width), -np.abs(centres), 0.0)]
+        best = choose(np.zeros(len(centres)), self.mean(centres, width), -np.abs(centres), 0.0)
+        centre = float(centres[best])
         return max(self.edges[0], centre - width / 2), min(self.edges[-1], centre + width / 2)
 
 

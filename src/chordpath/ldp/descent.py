@@ -87,7 +87,11 @@ class Descent:
             if idle == settings.patience:
                 return
             usual = np.sqrt(np.mean(np.square(strides)))
-            reach = float(np.clip(max(3 * usual, (1.5 if idle else 0.6) * reach), _LEAST_REACH, _MOST_REACH))
+            reach = float(
+                np.clip(
+                    max(3 * usual, (1.5 if idle and not warm else 0.6) * reach), _LEAST_REACH, _MOST_REACH
+                )
+            )
 
     def _sweep(self, reach: float, wide: bool) -> Iterator[tuple[float, float]]:
         """Yields the share of the sweep that is done, and the length of the last step."""

@@ -156,7 +156,8 @@ class Box:
         return rows[self._within_budget(hull.survivors(rows[:, :-1]))]
 
     def _probe(self) -> np.ndarray:
-        planes, probed = self._plane_at(0 * self.half)[None], set()
+        planes = self._plane_at(0 * self.half)[None]
+        probed: set[bytes] = set()
         while True:
             points = {point.round(9).tobytes(): point for point in hull.vertices(planes) + 0.0}
             fresh = [point for key, point in points.items() if key not in probed]

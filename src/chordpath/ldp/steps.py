@@ -29,7 +29,8 @@ def line_step(
         curve = Curve.total(
             search_all(examples, theta, direction, (-wider * reach, wider * reach), beam, mapper)
         )
-        if len(curve.losses) >= _FEWEST_INTERVALS:
+        seen = np.ptp(curve.edges) / (2 * wider * reach)  # A beam keeps only a part of the range.
+        if len(curve.losses) > max(1, _FEWEST_INTERVALS * seen):
             break
     return np.array([curve.best_step(ceiling, smoothing * np.ptp(curve.edges) / wider)])
 

@@ -11,7 +11,7 @@ LARGEST = 1e150  # Leaves room to add up any path and to multiply by a step.
 _BLOCK = 1024
 
 # For loops that allocate nothing: counting references to their arrays would take a third of their time.
-kernel = njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)
+kernel = njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)  # type: ignore[call-overload]
 
 
 @dataclass(frozen=True, eq=False)

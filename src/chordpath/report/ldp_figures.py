@@ -37,16 +37,12 @@ def regions_figure(regions: Regions | None = None, names: Sequence[str] = ("$θ_
     axes.add_collection(polygons)
     axes.margins(0)
     axes.autoscale_view()
-    for k, (x, y) in enumerate(regions.steps if few else (), 1):
-        axes.text(
-            x,
-            y,
-            f"$R_{{{k}}}$",
-            ha="center",
-            va="center",
-            size=8,
-            bbox={"fc": "w", "lw": 0, "pad": 1, "alpha": 0.7},
-        )
+    room = np.ptp(np.concatenate(regions.vertices), axis=0) / 40
+    for k, corners in enumerate(regions.vertices if few else ()):
+        x, y = regions.steps[k]
+        if np.linalg.svd((corners - (x, y)) / room, compute_uv=False)[-1] > 1:  # The name fits.
+            label = {"fc": "white", "lw": 0, "pad": 1, "alpha": 0.7}
+            axes.text(x, y, f"$R_{{{k + 1}}}$", ha="center", va="center", size=8, bbox=label)
     axes.set(
         xlabel=names[0], ylabel=names[1], title=f"The regions of {len(regions.losses):,} surviving paths"
     )
@@ -66,7 +62,8 @@ def search_tree_figure(tree: Sequence[Survivors] | None = None) -> Figure:
     ]
     figure = Figure(figsize=(9, 4), layout="constrained")
     axes = figure.subplots()
-    branches, leaves = [], count()
+    branches: list = []
+    leaves = count()
 
     def draw(level: int, parent: int, state: int) -> tuple[float, int]:
         number = survivors[level].get((parent, state))
