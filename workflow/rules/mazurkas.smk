@@ -1,4 +1,4 @@
-"""The experiment of the LDP paper: train on one piece and test on another, with each label set and method."""
+# The experiment of the LDP paper: train on one piece and test on another, with each label set and method.
 
 MAZURKAS = config["mazurkas"]
 MAZURKA_RUNS = expand("results/mazurkas/{labels}-{method}", labels=["small", "large"], method=MAZURKAS["methods"])
