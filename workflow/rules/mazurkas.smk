@@ -1,7 +1,9 @@
 # The experiment of the LDP paper: train on one piece and test on another, with each label set and method.
 
 MAZURKAS = config["mazurkas"]
-MAZURKA_RUNS = expand("results/mazurkas/{labels}-{method}", labels=["small", "large"], method=MAZURKAS["methods"])
+MAZURKA_RUNS = expand(
+    "results/mazurkas/{labels}-{method}", labels=["small", "large"], method=MAZURKAS["methods"]
+)
 if MAZURKAS["enabled"]:
     SECTIONS.append("results/mazurkas/timing.json")
 
