@@ -59,6 +59,8 @@ def test_the_other_configs_are_valid(path):
         (NOTHING + "version: 2", "version: 2 is not one of"),
         (NOTHING + "train: {loss: mine.py:f}", "there is no file mine.py"),
         (NOTHING + "full: {model: mine.model}", "there is no file mine.model"),
+        (NOTHING + "full: {model: results/models/adapted.model}", "the run would replace"),
+        (NOTHING + "analyze: {model: results/models/adapted.model}", "with no corpus"),
         (NOTHING + "analyze: {folder: nowhere}", "nowhere is not a folder"),
         (NOTHING + "analyze: {folder: .}", "overlaps results/"),
         (NOTHING + "split: {folds: 1000}\ntrain: {restarts: 1000}", "more than 20,000 training jobs"),

@@ -1,10 +1,12 @@
 # A folder of unlabelled pieces in; analyses and corpus statistics out.
 
+ANALYSER = config["analyze"]["model"]
+
 
 rule analyze:
     """Analyse a shard of the folder, as `chordpath analyze` does."""
     input:
-        [config["analyze"]["model"]] if made_by_a_rule(config["analyze"]["model"]) else [],
+        [f"results/{MAIN}/{Path(ANALYSER).name}"] if made_by_a_rule(ANALYSER) else [],
     output:
         analyses=directory("results/unlabelled/{shard}"),
         records="results/unlabelled/{shard}.json",
@@ -19,7 +21,7 @@ rule analyze:
         shard=lambda wildcards: UNLABELLED[wildcards.shard],
         files=lambda wildcards: UNLABELLED[wildcards.shard].fingerprint,
         settings={key: config["analyze"][key] for key in ("model", "level", "formats")},
-        model_file=FILES.get(config["analyze"]["model"]),
+        model_file=FILES.get(ANALYSER),
     script:
         "../../scripts/analyze.py"
 

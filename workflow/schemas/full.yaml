@@ -2,11 +2,7 @@ type: object
 additionalProperties: false
 properties:
   enabled: {type: boolean, default: true}
-  model:
-    type: string
-    description: full, or a model file outside results/models, which each run writes anew
-    not: {pattern: '^(paper|(\./)?results/models/.*)$'}
-    default: full
+  model: {type: string, minLength: 1, default: full}
   loss:
     type: string
     pattern: '^(numeral|symmetric_difference|.+:\w+)$'

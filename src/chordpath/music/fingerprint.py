@@ -43,4 +43,6 @@ def is_among(wanted: np.ndarray, others: Sequence[np.ndarray]) -> bool:
     """Whether any of the other signatures is of the same music."""
     holders = np.repeat(np.arange(len(others)), [len(other) for other in others])
     common = np.bincount(holders[np.isin(np.concatenate([wanted[:0], *others]), wanted)])
-    return any(share(wanted, others[index], int(common[index])) >= SAME for index in np.flatnonzero(common))
+    return any(
+        share(wanted, others[index], int(common[index])) >= SAME for index in np.flatnonzero(common).tolist()
+    )

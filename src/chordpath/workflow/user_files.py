@@ -16,6 +16,7 @@ def user_files(config: dict[str, Any]) -> dict[str, str]:
     """The SHA-256 of the file behind each loss and model that config.yaml names, by that name."""
     if config["full"]["fit_scorer"] and not find_spec("torch"):
         raise InputError("full.fit_scorer needs torch: install chordpath with its `train` extra")
+    _check_own_models(config)
     losses = {config["train"]["loss"], config["full"]["loss"], *config["sweep"]["loss"]}
     models = {config["full"]["model"], config["analyze"]["model"]}
     files = {name: _loss_file(name) for name in losses if ":" in name}
@@ -32,7 +33,20 @@ def model_file(name: str) -> Path:
 
 
 def made_by_a_rule(model: str) -> bool:
-    return Path(model).parent == Path("results/models")
+    return Path(model).expanduser().resolve().parent == Path("results/models").resolve()
+
+
+def _check_own_models(config: dict[str, Any]) -> None:
+    """A run replaces the files in results/models, so it must not need one that it cannot make."""
+    start, analyser = config["full"]["model"], config["analyze"]["model"]
+    if start == "paper":
+        raise InputError("full.model: `paper` is not a full model")
+    if made_by_a_rule(start):
+        raise InputError(f"full.model: the run would replace {start}: copy it out of results/")
+    if made_by_a_rule(analyser) and not config["corpora"]:
+        raise InputError(
+            f"analyze.model: with no corpus the run cannot make {analyser}: copy it out of results/"
+        )
 
 
 def unlabelled_shards(config: dict[str, Any]) -> "dict[str, Shard[Job]]":
