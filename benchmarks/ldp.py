@@ -165,14 +165,15 @@ def _several_dimensions(theta: np.ndarray) -> Iterator[Figure]:
     mazurka = next(pieces("dcml", "dcml-chopin-mazurkas", level="measure"))
     trellis = PaperScorer().lattice_of(mazurka.bounds, mazurka.counts).trellis
     directions = np.eye(len(theta))[[0, PaperScorer().feature_names.index("modulation")]]
-    for method in ("vertices", "levels"):
-        seconds, found = _timed(
-            partial(region_search, trellis, theta, directions, bounds=BOUNDS, method=method)
-        )
-        beside = (
-            f"{mazurka.name}: {trellis.levels} measures, 168 labels, {len(found.paths):,} surviving paths"
-        )
-        yield Figure(f"Seconds for two dimensions on a whole mazurka, by {method}", seconds, beside=beside)
+    searches = {}
+    for method, reach in (("vertices", 4), ("vertices", 0.5), ("levels", 0.5)):
+        search = partial(region_search, trellis, theta, directions, bounds=(-reach, reach), method=method)
+        seconds, found = _timed(search)
+        searches[method] = set(map(bytes, found.paths))
+        beside = f"{trellis.levels} measures, 168 labels, {len(found.paths):,} surviving paths"
+        yield Figure(f"Seconds for two weights ±{reach} on a mazurka, by {method}", seconds, beside=beside)
+    differing = searches["vertices"] ^ searches["levels"]
+    yield Figure("Paths of that mazurka that only one method finds", len(differing), at_most=0)
 
 
 def _margin(ahead: np.ndarray) -> float:
