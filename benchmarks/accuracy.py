@@ -89,11 +89,13 @@ def ablation(split: str, pieces: list[LabelledPiece], model: Model) -> Iterator[
 
     likelihood = analysed(pieces, replace(model, weights=model.scorer.likelihood_weights))
     shipped = analysed(pieces, model)
+    unfavoured = model.weights * [not name.startswith("favoured") for name in model.scorer.feature_names]
     systems = {
         "the paper's model": analysed(pieces, Model.load("paper")),
         "likelihood weights, Viterbi": likelihood,
         "highest marginal": scored(pieces, [by_marginals(each.piece) for each in pieces]),
         "LDP's weights": shipped,
+        "LDP's weights, the two `favoured` ones at 0": analysed(pieces, replace(model, weights=unfavoured)),
     }
     for name, evaluation in systems.items():
         scores = evaluation.pooled()

@@ -25,7 +25,7 @@ def test_a_fitted_scorer_labels_its_music_in_another_key(pieces, realise, choral
 
 
 def test_a_stopped_fit_resumes_to_the_same_network(pieces, tmp_path, monkeypatch):
-    whole = fitting.fit_scorer(pieces, tmp_path / "whole", epochs=3)
+    whole = fitting.fit_scorer(pieces, tmp_path / "whole", epochs=3, favour=["C"])
     save, saved = checkpoints.save, []
 
     def save_and_stop_once(path, job, epochs, *state):
@@ -36,10 +36,10 @@ def test_a_stopped_fit_resumes_to_the_same_network(pieces, tmp_path, monkeypatch
 
     monkeypatch.setattr(checkpoints, "save", save_and_stop_once)
     with pytest.raises(KeyboardInterrupt):
-        fitting.fit_scorer(pieces, tmp_path / "stopped", epochs=3)
-    assert fitting.fit_scorer(pieces, tmp_path / "stopped", epochs=3).onnx == whole.onnx
+        fitting.fit_scorer(pieces, tmp_path / "stopped", epochs=3, favour=["C"])
+    assert fitting.fit_scorer(pieces, tmp_path / "stopped", epochs=3, favour=["C"]).onnx == whole.onnx
     assert saved == [1, 2, 3]
-    fitting.fit_scorer(pieces[:1], tmp_path / "stopped", epochs=3)
+    fitting.fit_scorer(pieces[:1], tmp_path / "stopped", epochs=3, favour=["C"])
     assert saved == [1, 2, 3, 1, 2, 3]
 
 
@@ -50,7 +50,10 @@ def test_the_network_treats_all_keys_alike(full):
         torch.nn.init.normal_(parameter, std=0.05)
     pitches, frames = torch.rand(1, 8, 12, PITCH_CHANNELS), torch.rand(1, 8, FRAME_CHANNELS)
     with torch.no_grad():
-        plain, moved = (network.scores(network(pitches.roll(shift, 2), frames)[0]) for shift in (0, 5))
+        plain, moved = (
+            network.scores(network(pitches.roll(shift, 2), frames), torch.ones(1, 1, 1, 1))
+            for shift in (0, 5)
+        )
         keys = torch.arange(24).expand(8, 24)
         assert np.allclose(moved.key, plain.key.roll(10, 1), atol=1e-5)
         assert np.allclose(

@@ -4,7 +4,7 @@
 version: 1
 
 corpora:
-  - name: an  # AugmentedNet's own split: the scorer fits training, LDP validation.
+  - name: an  # AugmentedNet's own split: the network is fitted on training, and LDP runs on validation.
     layout: dilemmadata
     include: [AN]
     git: https://github.com/johentsch/dilemmadata
@@ -22,7 +22,10 @@ split:
 
 train:
   pieces: an
-  restarts: 2
+  search: exact
+  directions: conjugate
+  rounds: 4
+  restarts: 1
 
 full:
   fit_scorer: true

@@ -33,7 +33,7 @@ def label_piece(
     key: Key | None = None,
     pins: Sequence[Mark] = (),
 ) -> list[Span]:
-    """The best analysis that stays in `key` and agrees with `pins`. `unmet_pins` names those it could not meet."""
+    """The best analysis that stays in `key` and agrees with `pins`. See also `unmet_pins`."""
     lattice = model.scorer.lattice(piece, level=level, key=key, pins=pins)
     path = viterbi(lattice.trellis, model.weights).states
     given = [pin.key for pin in pins] + ([key] if key else [])

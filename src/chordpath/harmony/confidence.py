@@ -10,7 +10,7 @@ PRIOR = 4.0  # Quarter notes of evidence for leaving beliefs as they are, so tha
 
 
 def span_beliefs(lattice: Lattice, starts: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For the spans that begin at frames `starts`: the `chosen` state and its runners-up, and the belief in each."""
+    """For spans that begin at frames `starts`: the `chosen` state and runners-up, and the belief in each."""
     lengths = np.diff(lattice.bounds)
     span_of = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(lengths)))
     share = lengths / np.add.reduceat(lengths, starts)[span_of]

@@ -38,7 +38,7 @@ def label_in(state: State, tonic: int) -> Label:
 
 
 def spell_tonics(piece: Piece, onsets: np.ndarray, states: np.ndarray, given: Iterable[Key]) -> np.ndarray:
-    """The spelling of the tonic of each state, which starts at its onset. Keys in `given` keep their names."""
+    """The spelling of the tonic of each state, from its onset on. Keys in `given` keep their names."""
     starts = np.flatnonzero(np.diff(2 * states["tonic"] + states["minor"], prepend=-1))
     keys = [(int(tonic), bool(minor)) for tonic, minor in states[["tonic", "minor"]][starts].tolist()]
     bounds = np.append(onsets[starts], piece.end)
@@ -62,7 +62,7 @@ def _as_written(piece: Piece, keys: list[tuple[int, bool]], bounds: np.ndarray) 
 
 
 def _inferred(piece: Piece, keys: list[tuple[int, bool]], bounds: np.ndarray) -> list[Key]:
-    """The spellings that keep each key near the last, and near the file's signature (C major if it has none)."""
+    """The spellings that keep each key near the last, and near the file's signature (C major if none)."""
     choices = [[_key_near(*key, centre) for centre in (-2, 2)] for key in keys]
     signatures = np.array([[key.signature for key in pair] for pair in choices])
     written = (

@@ -20,7 +20,7 @@ FOLDS = 3
 def adapt(
     model: Model, pieces: Sequence[LabelledPiece], *, loss: str | Loss = "numeral", **options: Any
 ) -> Model:
-    """The model with weights and confidences that suit `pieces`. `options` are those of `chordpath.ldp.train`.
+    """The model with weights and confidences that suit `pieces`. `options` go to `chordpath.ldp.train`.
 
     Weights fitted to a few pieces follow their accidents. So each third of the pieces in turn decides when to
     stop training on the rest, and the three results are averaged.

@@ -37,7 +37,7 @@ def likeliest(
     chord_of: np.ndarray,
     origin: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The first four fields of `Candidates`, from the network's outputs, whose pitches count from `origin`."""
+    """The first four fields of `Candidates`, from outputs whose pitches count from `origin`."""
     _, frames, supposed, functions = function.shape
     nodes, chords = np.zeros((frames, NODES), np.int32), np.zeros((frames, NODES), np.float32)
     chances = np.zeros((2, frames, NODES, VOICES), np.float32)
@@ -75,7 +75,7 @@ def likeliest(
 
 
 def coarsened(found: Candidates, bounds: np.ndarray, grid: np.ndarray, pinned: list[int]) -> Candidates:
-    """A frame for each cell of `grid`: the one whose best label holds most of the cell, or else a pinned one."""
+    """A frame for each cell of `grid`: a pinned one, or the one whose best label holds most of it."""
     cell = np.searchsorted(grid, (bounds[:-1] + bounds[1:]) / 2) - 1
     belief = found.belief
     best = found.nodes[np.arange(len(cell)), belief.argmax(axis=1)]

@@ -25,7 +25,7 @@ def save(path: Path, job: str, epochs: int, network: nn.Module, optimisers: Sequ
 
 
 def resume(path: Path, job: str, network: nn.Module, optimisers: Sequence[Optimizer]) -> int:
-    """Restore the network and optimisers, and return the epochs done: none, unless `path` holds this very job."""
+    """Restore the network and optimisers, and return the epochs done: none, unless `path` holds this job."""
     if not path.exists():
         return 0
     with np.load(path) as stored:

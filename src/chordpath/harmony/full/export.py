@@ -8,6 +8,7 @@ import onnxruntime
 import torch
 from torch import Tensor, nn
 
+from chordpath.harmony.full.gate import character
 from chordpath.harmony.full.inputs import FRAME_CHANNELS, PITCH_CHANNELS
 from chordpath.harmony.full.network import Network
 from chordpath.harmony.full.vocabulary import KEYS
@@ -19,13 +20,14 @@ EXAMPLE = {"pitches": (64, 12, PITCH_CHANNELS), "frames": (64, FRAME_CHANNELS), 
 class Listener(nn.Module):
     """One piece's probabilities in both voices, with functions worked out for each frame's likeliest keys."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, gate: nn.Linear) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.gate = network, gate
 
     def forward(self, pitches: Tensor, frames: Tensor, claims: Tensor) -> tuple[Tensor, ...]:
-        common, habits = self.network(pitches[None], frames[None])
-        both = self.network.scores(torch.cat([common, common + habits]))
+        hidden = self.network(pitches[None], frames[None])
+        likeness = self.gate(character(hidden, frames)).sigmoid()
+        both = self.network.scores(hidden, likeness * torch.tensor([0.0, 1.0]).reshape(2, 1, 1, 1))
         unclaimed = (1 - claims.sum(dim=1, keepdim=True)).clamp(min=0)
         key = claims + unclaimed * both.key.softmax(dim=1).reshape(2, -1, KEYS)
         keys = key.sum(dim=0).topk(SUPPOSED_KEYS).indices
@@ -37,11 +39,11 @@ class Listener(nn.Module):
         return keys, key, function, chord[0].softmax(dim=1), inversion, change[0].softmax(dim=1)
 
 
-def to_onnx(network: Network) -> bytes:
+def to_onnx(network: Network, gate: nn.Linear) -> bytes:
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         traced, folded = Path(folder, "traced.onnx"), Path(folder, "folded.onnx")
         torch.onnx.export(
-            Listener(network).eval(),
+            Listener(network, gate).eval(),
             tuple(torch.zeros(shape) for shape in EXAMPLE.values()),
             traced,
             input_names=list(EXAMPLE),
@@ -49,7 +51,7 @@ def to_onnx(network: Network) -> bytes:
             opset_version=17,
             dynamo=False,
         )
-        # Folding the constants here spares every start of the analyser. The basic level keeps to standard ONNX.
+        # Folding the constants here speeds every start. The basic level keeps to standard ONNX.
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = str(folded)

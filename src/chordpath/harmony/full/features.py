@@ -8,7 +8,7 @@ from chordpath.harmony.states import STATE
 from chordpath.ldp import Trellis
 from chordpath.music.label import CHORD_TONES
 
-# Each weight's value under which a path scores its log likelihood. Node features but the first count by duration.
+# With these values a path scores its log likelihood. Node features but the first count by duration.
 NODE_WEIGHTS = {
     "log_label_per_frame": 1.0,
     "log_key": 0.0,

@@ -14,6 +14,7 @@ from torch.nn.functional import cross_entropy
 from chordpath.files import InputError
 from chordpath.harmony.full import checkpoints
 from chordpath.harmony.full.export import to_onnx
+from chordpath.harmony.full.gate import fit_gate
 from chordpath.harmony.full.lessons import UNKNOWN, Batch, Lesson, batches
 from chordpath.harmony.full.network import Network
 from chordpath.harmony.full.scorer import NetworkScorer
@@ -40,8 +41,9 @@ def fit_scorer(
 ) -> NetworkScorer:
     """Fit a network, going on from `checkpoint` if that holds an unfinished fit of the same job.
 
-    Annotators differ in their habits. The network learns one voice from all the pieces, and a second from those
-    whose names match a pattern in `favour`. LDP then sets how far the analyser follows the second.
+    Annotators differ in their habits. The network learns one voice from all the pieces, and a second from
+    those whose names match a pattern in `favour`. LDP then sets how far the analyser follows
+    the second on music like theirs.
     """
     if not pieces:
         raise InputError("there are no labelled pieces to fit the scorer on")
@@ -61,7 +63,9 @@ def fit_scorer(
         loss = _epoch(network, optimisers, lessons, vocabulary, epoch, epochs, seed)
         checkpoints.save(checkpoint, job, epoch + 1, network, optimisers)
         log.info("epoch %d of %d: loss %.3f", epoch + 1, epochs, loss)
-    return NetworkScorer(to_onnx(network), vocabulary, {each.name: signature(each.piece) for each in pieces})
+    network.eval()
+    onnx = to_onnx(network, fit_gate(network, lessons[: len(pieces)], vocabulary, seed))
+    return NetworkScorer(onnx, vocabulary, {each.name: signature(each.piece) for each in pieces})
 
 
 def _job(lessons: Sequence[Lesson], settings: list[object]) -> str:
@@ -93,8 +97,8 @@ def _loss(network: Network, batch: Batch) -> Tensor:
     given = {name: torch.from_numpy(values) for name, values in batch.items()}
     target = {name: given[name].flatten() for name in (*LOSS_WEIGHTS, "weight")}
     with torch.autocast("cpu", torch.bfloat16, enabled=bool(torch.cpu.get_capabilities().get("avx512_bf16"))):
-        common, habits = network(given["pitches"], given["frames"])
-        scores = network.scores(common + given["favoured"].reshape(-1, 1, 1).to(habits.dtype) * habits)
+        hidden = network(given["pitches"], given["frames"])
+        scores = network.scores(hidden, given["favoured"].reshape(1, -1, 1, 1))
         logits = scores._asdict() | {"function": network.functions(scores, target["key"][:, None])[:, 0]}
     logits["inversion"] = scores.inversion[torch.arange(len(scores.key)), target["chord"].clamp(0)]
     total = torch.zeros(())

@@ -61,7 +61,7 @@ def inputs_of(piece: Piece, bounds: np.ndarray) -> Inputs:
 
 
 def _metre(piece: Piece, onsets: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each frame's place in its bar, and the number of its beat, half bar and bar. Nothing for live playing."""
+    """Each frame's place in its bar, and the number of its beat, half bar and bar. None if live."""
     if piece.live:
         return np.zeros((len(onsets), 9)), np.zeros((0, len(onsets)), np.int64)
     bar, beat = piece.locate(onsets)

@@ -78,7 +78,7 @@ class Lesson:
 
 
 def _varied(notes: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """The notes with a few left out or moved by an octave, so that the network cannot learn a piece by heart."""
+    """The notes with a few left out or moved by an octave, so that no piece is learned by heart."""
     upper = np.diff(notes["onset"], prepend=-1) == 0  # The lowest note struck at each onset stays as it is.
     upper[1:] &= notes["duration"][:-1] > 0
     chosen = upper & (random.random(len(notes)) < random.uniform(0, VARIED))

@@ -7,7 +7,6 @@ in that key, times that of its inversion.
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -35,7 +34,7 @@ def thinned(x: Tensor, rate: float, training: bool) -> Tensor:
 
 
 class Block(nn.Module):
-    """A residual layer over [batch, time, 12, width]: its own past and future, and the other pitch classes."""
+    """A residual layer over [batch, time, 12, width]: its past and future, and the other pitch classes."""
 
     def __init__(self, width: int, dilation: int, shared: int, dropout: float) -> None:
         super().__init__()
@@ -123,13 +122,16 @@ class Network(nn.Module):
             "impossible", torch.tensor(-30.0 * (BASS_INTERVALS[:CHORD_QUALITIES] < 0)).float()
         )
 
-    def forward(self, pitches: Tensor, frames: Tensor) -> tuple[Tensor, Tensor]:
-        """What all annotators would say of each frame, and how the favoured ones differ: each [M, 12, ...]."""
-        hidden = self.layers(self.read_pitches(pitches) + self.read_frames(frames)[:, :, None]).flatten(0, 1)
-        return self.heads(hidden), self.habits(hidden)
+    def forward(self, pitches: Tensor, frames: Tensor) -> Tensor:
+        """The last layer, [M, 12, WIDTH], of a batch of windows with M frames in all."""
+        return self.layers(self.read_pitches(pitches) + self.read_frames(frames)[:, :, None]).flatten(0, 1)
 
-    def scores(self, heads: Tensor) -> Scores:
-        heads = heads.float()
+    def scores(self, hidden: Tensor, favoured: Tensor) -> Scores:
+        """In the voice of all annotators where `favoured` is 0, and of the favoured ones where it is 1.
+
+        It is [V, M or 1, 1, 1], for V voices one after the other.
+        """
+        heads = (self.heads(hidden) + favoured.to(hidden.dtype) * self.habits(hidden)).flatten(0, 1).float()
         key, tonicized, chord, inversion, change, summary = heads.split(self.sizes, dim=-1)
         inversion = (inversion + self.impossible.flatten()).reshape(-1, 12 * CHORD_QUALITIES, INVERSIONS)
         return Scores(

@@ -76,10 +76,14 @@ class NetworkScorer:
         for start in range(0, len(claims), STRETCH):
             first, stop = max(start - CONTEXT, 0), min(start + STRETCH, len(claims))
             rows = np.arange(first, min(stop + CONTEXT, len(claims) + -len(claims) % MULTIPLE))
-            *chances, change = self._session.run(
+            keys, key, function, chord, inversion, change = self._session.run(
                 None, {name: a.take(rows, 0, mode="clip") for name, a in given.items()}
             )
-            found = (*candidates.likeliest(*chances, self.vocabulary.chords, inputs.origin), change)
+            chords = self.vocabulary.chords
+            found = (
+                *candidates.likeliest(keys, key, function, chord, inversion, chords, inputs.origin),
+                change,
+            )
             parts.append([field[start - first : stop - first] for field in found])
         return Candidates(*map(np.concatenate, zip(*parts, strict=True)))
 

@@ -1,6 +1,6 @@
 """How a pin changes the network's belief about the frames around it.
 
-A pin claims a share of a nearby frame's belief: the chance that the key, or the label, is still the same there.
+A pin claims a share of a nearby frame's belief: the chance that its key, or label, still holds there.
 """
 
 from collections.abc import Iterator, Sequence
@@ -80,7 +80,7 @@ def _neighbourhoods(pins: Pins, frames: int) -> Iterator[tuple[int, Mark, slice]
 def _reach(support: np.ndarray, stay: np.ndarray, origin: int) -> np.ndarray:
     """The chance that what holds at `origin` holds at each frame.
 
-    It ends where the network hears a change, which is 1 - `stay`, and as the network's `support` for it falls.
+    It ends where the network hears a change (1 - `stay`), and as the network's `support` for it falls.
     """
     rise = (support[1:] + DOUBT) / (support[:-1] + DOUBT)
     forward, backward = (np.minimum(ratio, 1) * stay[1:] for ratio in (rise, 1 / rise))

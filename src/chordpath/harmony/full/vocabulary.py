@@ -42,7 +42,7 @@ class Vocabulary:
 
     @classmethod
     def commonest(cls, pieces: Iterable[np.ndarray]) -> "Vocabulary":
-        """The functions found in most pieces, given the states of each. Plain chords fill what room is left."""
+        """The functions found in most pieces, given the states of each. Plain chords fill any room left."""
         counts: list[Counter[tuple[int, ...]]] = [
             Counter(
                 {(0, minor, root, quality): 0 for quality in range(CHORD_QUALITIES) for root in range(12)}
