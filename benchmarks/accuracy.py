@@ -6,6 +6,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,7 @@ PINNED_SHARE = 0.05
 
 
 def write_plain_midi(piece: Piece, path: Path) -> Path:
-    """The notes from tick 0 under the first meter alone: no spelling, key, tempo, pickup or change of meter."""
+    """The notes from tick 0 under the first meter alone: no spelling, key, tempo, pickup or later meter."""
     numerator, denominator = piece.measures[["numerator", "denominator"]][0].tolist()
     meter = midi_file.meta(midi_file.TIME_SIGNATURE, bytes([numerator, denominator.bit_length() - 1, 24, 8]))
     tracks = [midi_file.track_bytes([(0, meter)]), *midi_writer.piece_tracks(piece)[1:]]
@@ -124,7 +125,7 @@ def pinning(pieces: list[LabelledPiece], model: Model) -> Figure:
     before, after, others = [], [], []
     for each in pieces:
         spans, bounds = label_piece(each.piece, model), frame_bounds(each.piece, "onset")
-        places = ((a, b, span_at(each.spans, a)) for a, b in zip(bounds[:-1], bounds[1:], strict=True))
+        places = ((a, b, span_at(each.spans, a)) for a, b in pairwise(bounds))
         frames = [Span(a, b - a, each.spans[at].label) for a, b, at in places if at is not None]
         frames.sort(key=lambda frame: spans[span_at(spans, frame.onset)].confidence)
         count = round(PINNED_SHARE * len(frames))

@@ -57,7 +57,7 @@ rule adapt:
     params:
         code=code("adapt"),
         part=lambda wildcards: TRIALS[wildcards.trial].adapted_on,
-        settings={key: config["full"][key] for key in ("loss", "seed")},
+        settings={key: config["full"][key] for key in ("loss", "seed", "favour")},
         loss_file=FILES.get(config["full"]["loss"]),
     script:
         "../../scripts/adapt.py"

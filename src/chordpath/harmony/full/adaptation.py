@@ -2,25 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 
 from chordpath.files import InputError
 from chordpath.harmony.analyser import calibrated
-from chordpath.harmony.losses import Loss
+from chordpath.harmony.losses import Loss, named_loss, node_loss
 from chordpath.harmony.model import Model
-from chordpath.harmony.training import examples
-from chordpath.ldp import total_loss, train
+from chordpath.ldp import Example, total_loss, train
 from chordpath.music.labelled import LabelledPiece
 
 FOLDS = 3
+EMPHASIS = 2
 
 
 def adapt(
-    model: Model, pieces: Sequence[LabelledPiece], *, loss: str | Loss = "numeral", **options: Any
+    model: Model,
+    pieces: Sequence[LabelledPiece],
+    *,
+    loss: str | Loss = "numeral",
+    favour: Sequence[str] = (),
+    **options: Any,
 ) -> Model:
     """The model with weights and confidences that suit `pieces`. `options` go to `chordpath.ldp.train`.
+
+    The loss counts `EMPHASIS` times on pieces whose names match a pattern in `favour`.
 
     Weights fitted to a few pieces follow their accidents. So each third of the pieces in turn decides when to
     stop training on the rest, and the three results are averaged.
@@ -29,7 +37,11 @@ def adapt(
     """
     if not pieces:
         raise InputError("there are no labelled pieces to adapt the model to")
-    every = examples(model.scorer, pieces, loss)
+    cost, every = named_loss(loss), []
+    for each in pieces:
+        lattice = model.scorer.lattice(each.piece)
+        emphasis = EMPHASIS if any(fnmatchcase(each.name, pattern) for pattern in favour) else 1
+        every.append(Example(lattice.trellis, emphasis * node_loss(lattice, each.spans, cost)))
     folds = [every[fold::FOLDS] for fold in range(FOLDS)] if len(every) >= FOLDS else [[]]
     runs = [
         train([each for each in every if each not in fold], model.weights, validation=fold, **options)
