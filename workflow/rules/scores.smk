@@ -5,7 +5,7 @@ rule predict:
     """Analyse a trial's held-out pieces with one model."""
     input:
         unpack(corpus),
-        model="results/{trial}/{system}.model",
+        model=lambda w: f"results/{MAIN if w.system == 'full' else w.trial}/{w.system}.model",
     output:
         "results/{trial}/predictions/{system}.json",
     log:

@@ -44,7 +44,7 @@ def trials_of(config: dict[str, Any]) -> dict[str, Trial]:
         MAIN: Trial(train, "training", "test", systems, "validation" if full["fit_scorer"] else "not test")
     }
     # A scorer fitted here has seen the pieces of every fold, so its folds would flatter it.
-    systems = ["adapted"] * (full["enabled"] and not full["fit_scorer"]) + ["paper"]
+    systems = ["adapted", "full"] * (full["enabled"] and not full["fit_scorer"]) + ["paper"]
     trials |= {f"folds/{fold}": Trial(train, f"not {fold}", fold, systems, f"not {fold}") for fold in folds}
     for values in product(*sweep.values()) if sweep else ():
         changes = dict(zip(sweep, values, strict=True))

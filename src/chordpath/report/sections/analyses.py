@@ -18,14 +18,16 @@ CAPTIONS = {
 def analyses_section(statistics: Mapping[str, pd.DataFrame], errors: list[str]) -> Section:
     section = Section("Analyses")
     section.text(
-        f"{len(statistics['pieces']):,} pieces were analysed into results/analyses, and {len(errors):,} "
-        "files could not be. The whole tables are in results/statistics."
+        f"Analysed into results/analyses: {len(statistics['pieces']):,} of "
+        f"{len(statistics['pieces']) + len(errors):,} files. The whole tables are in results/statistics."
     )
     if errors:
         section.table(pd.DataFrame({"file and cause": errors}), "Files that could not be analysed.")
     section.table(statistics["pieces"], "Each piece, with its main key and how sure the model is.")
     for name, caption in CAPTIONS.items():
         table = statistics[name]
+        if table.empty:
+            continue
         if "mode" in table:
             section.table(table.groupby("mode").head(COMMONEST).sort_values("mode", kind="stable"), caption)
         else:
