@@ -25,7 +25,7 @@ train:
   search: exact
   directions: conjugate
   rounds: 4
-  restarts: 1
+  restarts: 2
 
 full:
   fit_scorer: true
