@@ -14,7 +14,8 @@ import numpy as np
 from benchmarks.figures import SHARED, Figure
 from chordpath import corpora
 from chordpath.corpora.splits import lot
-from chordpath.formats import midi_file, midi_writer
+from chordpath.formats.midi import smf as midi_file
+from chordpath.formats.midi import writer as midi_writer
 from chordpath.formats.pieces import read_piece
 from chordpath.harmony.analyser import label_piece, spans_along
 from chordpath.harmony.frames import frame_bounds
@@ -71,7 +72,9 @@ def with_interval(evaluation: Evaluation) -> str:
 
 
 def test_scores(folder: Path) -> Iterator[Figure]:
-    files = sorted(path for path in (DATA / "pitch_arrays/AN/test").iterdir() if path.suffix != ".gz")
+    files = sorted(
+        path for path in (DATA / "pitch_arrays/AN/test").iterdir() if path.suffix in (".mxl", ".musicxml")
+    )
     ours, peer = through_the_command(files, folder / "scores"), official(SHARED / "benchmark/augmentednet")
     targets = {"rn": 59.0, "key": 83, "rn_spelled": ours["rn"] - 0.5}
     for metric in ("rn", "rn_spelled", "key", "chord", "bass"):
@@ -163,6 +166,7 @@ def run() -> Iterator[Figure]:
         yield Figure(
             "Held-out twelfth of DLC from plain MIDI: rn", held_out.pooled()["rn"], 65, beside=beside
         )
+        yield Figure("The same pieces from their tables: rn", analysed(twelfth, model).pooled()["rn"])
         yield live(validation, model, folder)
     yield pinning(validation, model)
     yield from ablation("validation", validation, model)

@@ -12,8 +12,8 @@ from lxml import etree
 
 from benchmarks.figures import SHARED, Figure
 from chordpath import Analysis, analyze
-from chordpath.formats.labels import read_labels
-from chordpath.formats.musicxml_document import open_score, walk
+from chordpath.formats.labels.reader import read_labels
+from chordpath.formats.musicxml.document import open_score, walk
 from chordpath.formats.pieces import read_piece
 from chordpath.music.label import Key
 from chordpath.music.numeral import parse_numeral

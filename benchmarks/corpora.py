@@ -12,8 +12,8 @@ from benchmarks.figures import SHARED, Figure, cpu_seconds
 from chordpath import corpora
 from chordpath.corpora.alignment import check
 from chordpath.corpora.duplicates import same_music
-from chordpath.formats.labels import read_labels, read_marks
-from chordpath.formats.statements import Bar, Timeline
+from chordpath.formats.labels.reader import read_labels, read_marks
+from chordpath.formats.labels.statements import Bar, Timeline
 from chordpath.music.fingerprint import signature
 from chordpath.music.label import CHORD_TONES, Key
 from chordpath.music.labelled import LabelledPiece, merged

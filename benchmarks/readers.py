@@ -12,7 +12,7 @@ import pandas as pd
 from music21 import converter
 
 from benchmarks.figures import SHARED, Figure, cpu_seconds
-from chordpath.formats.midi_writer import write_piece
+from chordpath.formats.midi.writer import write_piece
 from chordpath.formats.pieces import read_piece
 from chordpath.music.meter import pickup_length
 from chordpath.music.piece import Piece

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, get_args
 import numpy as np
 
 from chordpath.files import InputError, reading, replacing
-from chordpath.formats import analysis_table as table
-from chordpath.formats import midi_chords, romantext_writer
+from chordpath.formats.labels import analysis_table as table
+from chordpath.formats.labels import romantext_writer
+from chordpath.formats.labels.statements import parse_key
+from chordpath.formats.midi import chords as midi_chords
 from chordpath.formats.pieces import read_piece
-from chordpath.formats.statements import parse_key
 from chordpath.harmony.analyser import label_piece, unmet_pins
 from chordpath.harmony.lattice import Level
 from chordpath.harmony.model import SHIPPED, Model
@@ -103,8 +104,8 @@ class Analysis:
             case "romantext":
                 return romantext_writer.as_romantext(piece, spans, self.title).encode()
             case "musicxml":
-                from chordpath.formats.musicxml_writer import as_musicxml
-                from chordpath.formats.scores import score_of
+                from chordpath.formats.musicxml.harmonies import as_musicxml
+                from chordpath.formats.musicxml.scores import score_of
 
                 return as_musicxml(score_of(self._original(), piece, spans, self.title), piece, spans)
             case "midi":
@@ -158,7 +159,7 @@ def analyze(
     if midi_chords.TRACK_NAME in piece.parts:  # The chords of an earlier result are not the music.
         piece = read_piece(source, without_parts=[*without_parts, midi_chords.TRACK_NAME])
     if isinstance(pins, str | Path):
-        from chordpath.formats.labels import read_marks
+        from chordpath.formats.labels.reader import read_marks
 
         pins = read_marks(pins, piece)
     spans = label_piece(piece, loaded_model(model), level=level, key=key, pins=pins)

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chordpath.files import InputError
-from chordpath.formats.analysis_table import HEADER, LEGEND
+from chordpath.formats.labels.analysis_table import HEADER, LEGEND
 from chordpath.formats.limits import read_bytes
-from chordpath.formats.pieces import SUFFIXES
+from chordpath.formats.pieces import MIDI_SUFFIXES, MUSICXML_SUFFIXES, SUFFIXES
 
 MAX_RESULT_MEGABYTES = 1000
 # Something that every result of each format holds. "by chordpath" is in MusicXML, MIDI and HTML.
 SIGNATURES = (LEGEND, HEADER, '"analyst": "chordpath"', "Analyst: chordpath", "by chordpath")
+_RICHNESS = dict.fromkeys(MUSICXML_SUFFIXES, 0) | dict.fromkeys(MIDI_SUFFIXES, 2)
 
 
 class Job(NamedTuple):
@@ -38,6 +39,11 @@ def find_pieces(paths: Iterable[str | Path], *, out: str | Path | None = None) -
     names: dict[Path, str] = {}
     for files in namesakes.values():
         names |= _told_apart(files, taken) if len(files) > 1 else {files[0]: files[0].stem}
+        if len({file.parent for file in files}) == 1:  # One piece's formats: the richest keeps the stem.
+            richest = min(files, key=lambda file: _RICHNESS.get(file.suffix.lower(), 1))
+            if richest.stem.casefold() not in taken:
+                names[richest] = richest.stem
+                taken.add(richest.stem.casefold())
     return [Job(file, names[file]) for file in found.values()]
 
 

@@ -14,7 +14,8 @@ def names(*paths):
 
 def test_namesakes_are_told_apart():
     assert names("a.mid", "b.mid", "./a.mid") == ["a", "b"]
-    assert names("a.mid", "A.krn") == ["a.mid", "A.krn"]
+    assert names("a.mid", "A.krn") == ["a.mid", "A"]
+    assert names("a.krn", "a.musicxml", "a.xml") == ["a.krn", "a", "a.xml"]
     assert names("x/one/score.mxl", "x/two/score.mxl") == ["one_score", "two_score"]
     assert len(set(names("one/a.mid", "two/a.mid", "one_a.mid", "one/a.MID", "a.mid.xml"))) == 5
 

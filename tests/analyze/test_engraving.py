@@ -7,9 +7,9 @@ import pytest
 from lxml import etree
 
 from chordpath import Analysis
-from chordpath.formats.engraving import engrave
-from chordpath.formats.midi_writer import write_piece
-from chordpath.formats.notation import TICKS, VALUES
+from chordpath.formats.midi.writer import write_piece
+from chordpath.formats.musicxml.engraving import engrave
+from chordpath.formats.musicxml.notation import TICKS, VALUES
 from chordpath.formats.pieces import read_piece
 from chordpath.formats.score import Bar, lay_out
 from chordpath.music.piece import NOTE, Piece

@@ -5,8 +5,8 @@ from itertools import pairwise
 import pytest
 
 from chordpath import Analysis, analyze
-from chordpath.formats.labels import read_marks
-from chordpath.formats.midi_writer import write_piece
+from chordpath.formats.labels.reader import read_marks
+from chordpath.formats.midi.writer import write_piece
 from chordpath.music.label import Key, Mark, Span
 from chordpath.music.numeral import parse_numeral
 

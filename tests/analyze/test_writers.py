@@ -7,9 +7,9 @@ from lxml import etree
 from music21 import converter
 
 from chordpath import InputError, analyze
-from chordpath.formats import midi_file as smf
-from chordpath.formats.labels import read_labels
-from chordpath.formats.midi_chords import TRACK_NAME
+from chordpath.formats.labels.reader import read_labels
+from chordpath.formats.midi import smf
+from chordpath.formats.midi.chords import TRACK_NAME
 from chordpath.formats.pieces import read_piece
 from chordpath.report.statistics import corpus_statistics
 

@@ -9,8 +9,8 @@ import pytest
 
 import chordpath
 from chordpath.files import InputError
-from chordpath.formats import midi
-from chordpath.formats.midi_file import file_bytes, meta, open_midi, track_bytes
+from chordpath.formats.midi import reader as midi
+from chordpath.formats.midi.smf import file_bytes, meta, open_midi, track_bytes
 from chordpath.formats.pieces import read_piece
 
 CHORDS = [

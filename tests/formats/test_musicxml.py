@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from chordpath.files import InputError
-from chordpath.formats import musicxml_document
+from chordpath.formats.musicxml import document as musicxml_document
 from chordpath.formats.pieces import read_piece
 from chordpath.music.pitch import pitch_name
 

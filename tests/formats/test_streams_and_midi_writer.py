@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from music21 import chord, corpus, harmony, instrument, meter, note, stream
 
-from chordpath.formats.midi_writer import write_piece
+from chordpath.formats.midi.writer import write_piece
 from chordpath.formats.pieces import read_piece
 from chordpath.music import accents
 from chordpath.music.performance import as_if_played

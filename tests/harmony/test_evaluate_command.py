@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from chordpath.cli import app
 from chordpath.corpora.music21_works import write_pairs
 from chordpath.files import InputError
-from chordpath.formats.benchmark_table import read_analysis, read_reference
+from chordpath.formats.labels.benchmark_table import read_analysis, read_reference
 
 REFERENCE = """onset duration key tonicized_key root quality bass
 0 3 C C C maj C

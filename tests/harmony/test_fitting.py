@@ -4,10 +4,16 @@ import pytest
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
 from chordpath.harmony.analyser import label_piece  # noqa: E402
-from chordpath.harmony.full import checkpoints, fitting  # noqa: E402
+from chordpath.harmony.full import checkpoints, fitting, lessons  # noqa: E402
 from chordpath.harmony.full.inputs import FRAME_CHANNELS, PITCH_CHANNELS  # noqa: E402
 from chordpath.harmony.full.network import Network  # noqa: E402
 from chordpath.harmony.model import Model  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    monkeypatch.setattr(lessons, "BATCH", 2)
+    monkeypatch.setattr(lessons, "WINDOW", 64)
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +22,7 @@ def pieces(realise):
 
 
 def test_a_fitted_scorer_labels_its_music_in_another_key(pieces, realise, chorale, tmp_path):
-    scorer = fitting.fit_scorer(pieces, tmp_path / "checkpoint", epochs=25)
+    scorer = fitting.fit_scorer(pieces, tmp_path / "checkpoint", epochs=100)
     moved = realise("F#", "I IV V7 I vi ii6 V I " * 3)
     spans = label_piece(moved.piece, Model(scorer, scorer.likelihood_weights))
     assert {span[:3] for span in spans} >= {span[:3] for span in moved.spans[1:7]}

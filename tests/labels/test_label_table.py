@@ -1,8 +1,8 @@
 import pytest
 
 from chordpath.files import InputError
-from chordpath.formats.analysis_table import as_tsv
-from chordpath.formats.labels import read_labels, read_marks
+from chordpath.formats.labels.analysis_table import as_tsv
+from chordpath.formats.labels.reader import read_labels, read_marks
 from chordpath.music.label import Key, Mark, Span
 from chordpath.music.numeral import parse_numeral
 

@@ -4,7 +4,7 @@ from benchmarks.corpora import agreement_with_music21
 from chordpath import corpora
 from chordpath.corpora.music21_works import works
 from chordpath.files import InputError
-from chordpath.formats.labels import read_labels, read_marks
+from chordpath.formats.labels.reader import read_labels, read_marks
 from chordpath.formats.pieces import read_piece
 from chordpath.music.label import Key, Mark
 from chordpath.music.numeral import numeral

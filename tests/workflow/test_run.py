@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from lxml import html
 
-from chordpath.formats.midi_writer import write_piece
+from chordpath.formats.midi.writer import write_piece
 from chordpath.formats.pieces import read_piece
 from chordpath.harmony.model import Model
 

@@ -54,7 +54,7 @@ def analyze(
     started = time.monotonic()
     with quick_start():
         from chordpath.batch import analyze_files, find_pieces
-        from chordpath.formats.statements import parse_key
+        from chordpath.formats.labels.statements import parse_key
 
         found = find_pieces(paths, out=out)
         chosen = _formats(formats or ["tsv" if out else "table"])

@@ -64,7 +64,7 @@ def evaluate(
 
 
 def _tables(reference: Path, analysis: Path, only: Path | None, failures: list) -> tuple[Analyses, Analyses]:
-    from chordpath.formats.benchmark_table import read_analysis, read_reference
+    from chordpath.formats.labels.benchmark_table import read_analysis, read_reference
 
     truths, guesses = _tables_at(reference), _tables_at(analysis)
     if reference.is_file() and analysis.is_file():

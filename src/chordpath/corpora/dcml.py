@@ -7,8 +7,8 @@ import numpy as np
 from chordpath.corpora.entry import Entry, files_below
 from chordpath.corpora.note_tables import Columns, tied_notes
 from chordpath.files import InputError, reading
-from chordpath.formats.dcml import fraction
-from chordpath.formats.labels import read_labels
+from chordpath.formats.labels.dcml import fraction
+from chordpath.formats.labels.reader import read_labels
 from chordpath.music.label import Span
 from chordpath.music.piece import MEASURE, Piece
 

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from chordpath.corpora.entry import Entry, files_below
 from chordpath.corpora.note_tables import Columns, run_starts, tied_notes
 from chordpath.files import reading
-from chordpath.formats.dcml import fraction
+from chordpath.formats.labels.dcml import fraction
 from chordpath.formats.score import Bar, lay_out
 from chordpath.music.label import AUGMENTED_SIXTHS, Key, Label, Span
 from chordpath.music.labelled import merged

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from chordpath.files import replacing
-from chordpath.formats.midi_writer import write_piece
+from chordpath.formats.midi.writer import write_piece
 from chordpath.formats.pieces import read_piece
 from chordpath.music.piece import Piece
 

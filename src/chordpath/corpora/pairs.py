@@ -9,7 +9,8 @@ from pathlib import Path
 from chordpath.corpora.entry import Entry, files_below
 from chordpath.corpora.splits import SPLITS
 from chordpath.files import InputError
-from chordpath.formats import labels, pieces
+from chordpath.formats import pieces
+from chordpath.formats.labels import reader as labels
 from chordpath.music.label import Span
 from chordpath.music.piece import Piece
 

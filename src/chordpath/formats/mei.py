@@ -12,7 +12,7 @@ from lxml import etree
 
 from chordpath.files import InputError
 from chordpath.formats.limits import check_size, read_bytes
-from chordpath.formats.musicxml_document import MAX_MEGABYTES, Element, parse_xml
+from chordpath.formats.musicxml.document import MAX_MEGABYTES, Element, parse_xml
 from chordpath.formats.score import Bar, Score, dotted, transposition, written_meter
 from chordpath.music.piece import Piece
 from chordpath.music.pitch import midi_pitch, signature_alter, spelling_of

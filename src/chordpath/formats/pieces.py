@@ -36,11 +36,11 @@ def _read(path: Path) -> Piece:
     """Each reader is imported on demand, so that a short command starts fast."""
     suffix = path.suffix.lower()
     if suffix in MIDI_SUFFIXES:
-        from chordpath.formats import midi
+        from chordpath.formats.midi import reader as midi
 
         return midi.read(path)
     if suffix in MUSICXML_SUFFIXES:
-        from chordpath.formats import musicxml
+        from chordpath.formats.musicxml import reader as musicxml
 
         return musicxml.read(path)
     if suffix == ".krn":

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from chordpath.formats.analysis_table import DOUBTFUL, Row
+from chordpath.formats.labels.analysis_table import DOUBTFUL, Row
 from chordpath.music.degrees import degree_name
 from chordpath.music.label import Key
 

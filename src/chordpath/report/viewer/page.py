@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, FileSystemLoader
 
-from chordpath.formats.analysis_table import DOUBTFUL, clock, key_in_words, main_key, rows
-from chordpath.formats.midi_chords import voicing
-from chordpath.formats.scores import score_of
+from chordpath.formats.labels.analysis_table import DOUBTFUL, clock, key_in_words, main_key, rows
+from chordpath.formats.midi.chords import voicing
+from chordpath.formats.musicxml.scores import score_of
 from chordpath.music.label import Key, Label, Mark, Span
 from chordpath.music.numeral import numeral, symbol
 from chordpath.music.piece import EPSILON, Piece

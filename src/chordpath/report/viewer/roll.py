@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from chordpath.formats.analysis_table import clock
+from chordpath.formats.labels.analysis_table import clock
 from chordpath.music.label import Span
 from chordpath.music.piece import Piece
 from chordpath.music.pitch import pitch_class

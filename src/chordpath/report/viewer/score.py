@@ -8,7 +8,7 @@ import numpy as np
 import verovio
 from lxml import etree
 
-from chordpath.formats.musicxml_writer import add_harmonies, harmony, timed_notes
+from chordpath.formats.musicxml.harmonies import add_harmonies, harmony, timed_notes
 from chordpath.music.label import Span
 from chordpath.music.piece import EPSILON, Piece
 from chordpath.report.viewer.line import WIDTH, Line, room_for

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from chordpath.files import InputError
-from chordpath.formats.delimited import Row, at_line, read_rows
-from chordpath.formats.statements import NO_CHORD, Bar, Statement, Timeline, exact_beat, parse_key
+from chordpath.formats.labels.delimited import Row, at_line, read_rows
+from chordpath.formats.labels.statements import NO_CHORD, Bar, Statement, Timeline, exact_beat, parse_key
 from chordpath.music.label import QUALITIES, Key, Label
 from chordpath.music.numeral import parse_numeral, symbol
 from chordpath.music.piece import Piece

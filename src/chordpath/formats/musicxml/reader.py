@@ -7,7 +7,7 @@ from pathlib import Path
 
 from chordpath.files import InputError
 from chordpath.formats.limits import check_size
-from chordpath.formats.musicxml_document import NOTE_VALUES, Element, Event, open_score, walk
+from chordpath.formats.musicxml.document import NOTE_VALUES, Element, Event, open_score, walk
 from chordpath.formats.score import Bar, Score, dotted, transposition, whole_alter, written_meter
 from chordpath.music.meter import bar_length
 from chordpath.music.piece import Piece

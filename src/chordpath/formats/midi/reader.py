@@ -6,9 +6,9 @@ import numpy as np
 
 from chordpath.files import InputError
 from chordpath.formats.limits import check_size
-from chordpath.formats.midi_bars import measures_of
-from chordpath.formats.midi_file import INSTRUMENT_NAME, TRACK_NAME, MidiFile, Track, open_midi
-from chordpath.formats.midi_notes import keystrokes, pedal_presses
+from chordpath.formats.midi.bars import measures_of
+from chordpath.formats.midi.notes import keystrokes, pedal_presses
+from chordpath.formats.midi.smf import INSTRUMENT_NAME, TRACK_NAME, MidiFile, Track, open_midi
 from chordpath.formats.score import part_names, tempo_map
 from chordpath.music.grid import is_live, snapped, snapped_notes
 from chordpath.music.pedal import sustained

@@ -6,7 +6,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from chordpath.files import InputError, reading
-from chordpath.formats.delimited import Row, read_rows
+from chordpath.formats.labels.delimited import Row, read_rows
 from chordpath.music.label import QUALITIES, Key, Label, Span
 from chordpath.music.pitch import parse_pitch
 

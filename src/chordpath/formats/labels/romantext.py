@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chordpath.files import InputError
-from chordpath.formats.delimited import at_line, read_lines
-from chordpath.formats.statements import NO_CHORD, Bar, Statement, Timeline, exact_beat, parse_key
+from chordpath.formats.labels.delimited import at_line, read_lines
+from chordpath.formats.labels.statements import NO_CHORD, Bar, Statement, Timeline, exact_beat, parse_key
 from chordpath.music.degrees import MINOR_RULES, ROMANTEXT, Dialect
 from chordpath.music.numeral import parse_numeral
 from chordpath.music.piece import MAX_MEASURES, Piece

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from chordpath.formats.limits import check_size
-from chordpath.formats.midi_file import (
+from chordpath.formats.midi.smf import (
     CONTROL,
     DRUM_CHANNEL,
     NOTE_OFF,

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from chordpath.files import InputError
-from chordpath.formats.delimited import at_line, read_rows
-from chordpath.formats.statements import NO_CHORD, Statement, parse_key
+from chordpath.formats.labels.delimited import at_line, read_rows
+from chordpath.formats.labels.statements import NO_CHORD, Statement, parse_key
 from chordpath.music.degrees import DCML
 from chordpath.music.numeral import parse_numeral, tonicized_key
 from chordpath.music.piece import Piece

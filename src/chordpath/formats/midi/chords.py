@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from chordpath.formats import midi_file as smf
-from chordpath.formats.midi_writer import RESOLUTION, piece_tracks
+from chordpath.formats.midi import smf
+from chordpath.formats.midi.writer import RESOLUTION, piece_tracks
 from chordpath.formats.pieces import MIDI_SUFFIXES
 from chordpath.music.label import Label, Span
 from chordpath.music.numeral import numeral, symbol

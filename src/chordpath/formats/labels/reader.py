@@ -4,9 +4,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from chordpath.files import InputError, reading
-from chordpath.formats import dcml, label_table, romantext
-from chordpath.formats.delimited import read_lines
-from chordpath.formats.statements import Statement
+from chordpath.formats.labels import dcml, label_table, romantext
+from chordpath.formats.labels.delimited import read_lines
+from chordpath.formats.labels.statements import Statement
 from chordpath.music.label import Mark, Span
 from chordpath.music.labelled import merged
 from chordpath.music.piece import EPSILON, Piece

@@ -7,8 +7,8 @@ from statistics import fmean
 import numpy as np
 from lxml import etree
 
-from chordpath.formats.analysis_table import printable
-from chordpath.formats.notation import (
+from chordpath.formats.labels.analysis_table import printable
+from chordpath.formats.musicxml.notation import (
     TICKS,
     VALUES,
     Beats,

@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from chordpath.formats.limits import check_size
-from chordpath.formats.midi_file import CUE, KEY_SIGNATURE, TIME_SIGNATURE, MidiFile
+from chordpath.formats.midi.smf import CUE, KEY_SIGNATURE, TIME_SIGNATURE, MidiFile
 from chordpath.formats.score import Bar, lay_out
 from chordpath.music.grid import snapped
 from chordpath.music.meter import Meter, bar_length, inferred_meters, pickup_length

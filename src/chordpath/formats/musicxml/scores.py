@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from lxml.etree import _Element as Element
 
-from chordpath.formats import midi
-from chordpath.formats.analysis_table import main_key
-from chordpath.formats.engraving import engrave
-from chordpath.formats.musicxml_document import open_score
+from chordpath.formats.labels.analysis_table import main_key
+from chordpath.formats.midi import reader as midi
+from chordpath.formats.musicxml.document import open_score
+from chordpath.formats.musicxml.engraving import engrave
 from chordpath.formats.pieces import MIDI_SUFFIXES, MUSICXML_SUFFIXES
 from chordpath.music.label import Span
 from chordpath.music.piece import Piece

@@ -14,7 +14,7 @@ import numpy as np
 from lxml import etree
 from lxml.etree import _Element as Element
 
-from chordpath.formats.musicxml_document import walk
+from chordpath.formats.musicxml.document import walk
 from chordpath.music.label import Span
 from chordpath.music.numeral import numeral
 from chordpath.music.piece import EPSILON, Piece

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from chordpath.files import replacing
-from chordpath.formats import midi_file as smf
-from chordpath.formats.midi_bars import BAR_CUE
+from chordpath.formats.midi import smf
+from chordpath.formats.midi.bars import BAR_CUE
 from chordpath.formats.score import meter_of
 from chordpath.music.meter import bar_length
 from chordpath.music.piece import EPSILON, Piece

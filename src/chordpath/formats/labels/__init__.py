@@ -1,0 +1,1 @@
+"""Labels and analyses as text: RomanText, DCML and tables."""

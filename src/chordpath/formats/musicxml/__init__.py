@@ -1,0 +1,1 @@
+"""MusicXML: read, annotated, or made from other input."""
