@@ -39,7 +39,13 @@ def test_imports_are_followed_through_modules_and_into_functions(tmp_path):
 
 def test_ingestion_depends_on_every_reader_and_on_no_training():
     files, _ = dependencies(ROOT / "scripts/ingest.py")
-    readers = ("formats/midi", "formats/musicxml", "formats/kern", "corpora/pairs", "corpora/dcml")
+    readers = (
+        "formats/midi/reader",
+        "formats/musicxml/reader",
+        "formats/kern",
+        "corpora/pairs",
+        "corpora/dcml",
+    )
     assert {PACKAGE / f"{reader}.py" for reader in readers} <= files
     assert PACKAGE / "ldp/training.py" not in files
 

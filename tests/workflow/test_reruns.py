@@ -99,7 +99,7 @@ def test_another_split_reads_no_file_again(project):
     [
         ("harmony/baseline.py", {"predict_baseline", "evaluate"}, {"ingest", "train", "adapt", "predict"}),
         ("ldp/training.py", {"train", "adapt", "evaluate"}, {"ingest", "catalogue"}),
-        ("formats/midi.py", {"ingest", "train", "predict_baseline"}, {"take_scorer"}),
+        ("formats/midi/reader.py", {"ingest", "train", "predict_baseline"}, {"take_scorer"}),
     ],
 )
 def test_a_changed_module_reruns_the_stages_that_import_it(project, tmp_path, module, rerun, kept):
