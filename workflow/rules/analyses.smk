@@ -22,6 +22,8 @@ rule analyze:
         files=lambda wildcards: UNLABELLED[wildcards.shard].fingerprint,
         settings={key: config["analyze"][key] for key in ("model", "level", "formats")},
         model_file=FILES.get(ANALYSER),
+    conda:
+        CONDA
     script:
         "../../scripts/analyze.py"
 
@@ -43,6 +45,8 @@ rule gather_analyses:
         runtime=10,
     params:
         code=code("gather_analyses"),
+    conda:
+        CONDA
     script:
         "../../scripts/gather_analyses.py"
 

@@ -17,6 +17,8 @@ checkpoint fetch_corpus:
     params:
         code=code("fetch_corpus"),
         url=lambda wildcards: URLS[wildcards.commit],
+    conda:
+        CONDA
     script:
         "../../scripts/fetch_corpus.py"
 
@@ -35,6 +37,8 @@ checkpoint write_midi:
         code=code("write_midi"),
         music21=versions(["music21"]),
         works=lambda wildcards: SOURCES[wildcards.corpus].works,
+    conda:
+        CONDA
     script:
         "../../scripts/write_midi.py"
 
@@ -54,6 +58,8 @@ rule ingest:
         code=code("ingest"),
         shard=lambda wildcards: SOURCES[wildcards.corpus].shards[wildcards.shard],
         files=lambda wildcards: SOURCES[wildcards.corpus].shards[wildcards.shard].fingerprint,
+    conda:
+        CONDA
     script:
         "../../scripts/ingest.py"
 
@@ -72,6 +78,8 @@ rule count_features:
         runtime=5,
     params:
         code=code("count_features"),
+    conda:
+        CONDA
     script:
         "../../scripts/count_features.py"
 
@@ -93,6 +101,8 @@ rule catalogue:
         code=code("catalogue"),
         lists={name: source.lists for name, source in SOURCES.items()},
         split=config["split"],
+    conda:
+        CONDA
     script:
         "../../scripts/catalogue.py"
 
@@ -112,6 +122,8 @@ rule corpus_section:
         runtime=5,
     params:
         code=code("corpus_section"),
+    conda:
+        CONDA
     script:
         "../../scripts/corpus_section.py"
 

@@ -17,6 +17,8 @@ if config["full"]["fit_scorer"]:
         params:
             code=code("fit_scorer"),
             settings={key: config["full"][key] for key in ("epochs", "seed", "favour")},
+        conda:
+            CONDA
         script:
             "../../scripts/fit_scorer.py"
 
@@ -37,6 +39,8 @@ else:
             code=code("take_scorer"),
             model=config["full"]["model"],
             model_file=FILES.get(config["full"]["model"]),
+        conda:
+            CONDA
         script:
             "../../scripts/take_scorer.py"
 
@@ -59,6 +63,8 @@ rule adapt:
         part=lambda wildcards: TRIALS[wildcards.trial].adapted_on,
         settings={key: config["full"][key] for key in ("loss", "seed", "favour")},
         loss_file=FILES.get(config["full"]["loss"]),
+    conda:
+        CONDA
     script:
         "../../scripts/adapt.py"
 
@@ -79,6 +85,8 @@ rule full_section:
         runtime=10,
     params:
         code=code("full_section"),
+    conda:
+        CONDA
     script:
         "../../scripts/full_section.py"
 

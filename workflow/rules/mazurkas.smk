@@ -30,6 +30,8 @@ rule mazurkas_trials:
         code=code("mazurkas_trials"),
         training_pieces=MAZURKAS["training_pieces"],
         seed=MAZURKAS["seed"],
+    conda:
+        CONDA
     script:
         "../../scripts/mazurkas_trials.py"
 
@@ -50,5 +52,7 @@ rule mazurkas_section:
         runtime=5,
     params:
         code=code("mazurkas_section"),
+    conda:
+        CONDA
     script:
         "../../scripts/mazurkas_section.py"

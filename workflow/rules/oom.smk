@@ -37,6 +37,8 @@ rule oom_source:
         digest=lambda wildcards: digest(OOM_SOURCES[wildcards.source].get("path", "")),
         grid={key: OOM[key] for key in ("learners", "lengths", "seeds")},
         convergence=OOM["convergence"],
+    conda:
+        CONDA
     script:
         "../../scripts/oom_source.py"
 
@@ -56,6 +58,8 @@ rule oom_studies:
         code=code("oom_studies"),
         tracking=OOM["tracking"],
         dimension=OOM["dimension"],
+    conda:
+        CONDA
     script:
         "../../scripts/oom_studies.py"
 
@@ -82,6 +86,8 @@ rule oom_figures:
     params:
         code=code("oom_figures"),
         sources=list(OOM_SOURCES),
+    conda:
+        CONDA
     script:
         "../../scripts/oom_figures.py"
 
@@ -102,5 +108,7 @@ rule oom_music:
     params:
         code=code("oom_music"),
         collections=OOM["collections"],
+    conda:
+        CONDA
     script:
         "../../scripts/oom_music.py"

@@ -21,6 +21,8 @@ rule train:
         part=lambda wildcards: TRIALS[wildcards.trial].fitted_on,
         settings=lambda wildcards: TRIALS[wildcards.trial].of_one_restart,
         loss_file=lambda wildcards: FILES.get(TRIALS[wildcards.trial].settings["loss"]),
+    conda:
+        CONDA
     script:
         "../../scripts/train.py"
 
@@ -41,6 +43,8 @@ rule choose_restart:
         runtime=growing(5, 0.5),
     params:
         code=code("choose_restart"),
+    conda:
+        CONDA
     script:
         "../../scripts/choose_restart.py"
 
@@ -61,6 +65,8 @@ rule paper_section:
         runtime=10,
     params:
         code=code("paper_section"),
+    conda:
+        CONDA
     script:
         "../../scripts/paper_section.py"
 

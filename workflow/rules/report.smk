@@ -25,6 +25,8 @@ rule provenance:
             "code": {each.name: each.params.code for each in workflow.rules if each.params},
         },
         files=FILES,
+    conda:
+        CONDA
     script:
         "../../scripts/provenance.py"
 
@@ -44,5 +46,7 @@ rule report:
         runtime=5,
     params:
         code=code("report", "report/templates/run.html"),
+    conda:
+        CONDA
     script:
         "../../scripts/report.py"

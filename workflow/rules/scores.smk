@@ -19,6 +19,8 @@ rule predict:
     params:
         code=code("predict"),
         part=lambda wildcards: TRIALS[wildcards.trial].scored_on,
+    conda:
+        CONDA
     script:
         "../../scripts/predict.py"
 
@@ -37,6 +39,8 @@ rule predict_baseline:
         runtime=growing(5, 2),
     params:
         code=code("predict_baseline"),
+    conda:
+        CONDA
     script:
         "../../scripts/predict_baseline.py"
 
@@ -60,6 +64,8 @@ rule evaluate:
         runtime=growing(5, 0.5),
     params:
         code=code("evaluate"),
+    conda:
+        CONDA
     script:
         "../../scripts/evaluate.py"
 
