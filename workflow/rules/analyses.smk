@@ -12,6 +12,8 @@ rule analyze:
         records="results/unlabelled/{shard}.json",
     log:
         "results/logs/analyze/{shard}.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=1500,
@@ -22,8 +24,6 @@ rule analyze:
         files=lambda wildcards: UNLABELLED[wildcards.shard].fingerprint,
         settings={key: config["analyze"][key] for key in ("model", "level", "formats")},
         model_file=FILES.get(ANALYSER),
-    conda:
-        CONDA
     script:
         "../../scripts/analyze.py"
 
@@ -39,14 +39,14 @@ rule gather_analyses:
         section="results/sections/analyses.json",
     log:
         "results/logs/gather_analyses.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=500 + 30 * len(UNLABELLED),
         runtime=10,
     params:
         code=code("gather_analyses"),
-    conda:
-        CONDA
     script:
         "../../scripts/gather_analyses.py"
 

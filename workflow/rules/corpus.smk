@@ -10,6 +10,8 @@ checkpoint fetch_corpus:
     log:
         "results/logs/fetch_corpus/{commit}.log",
     localrule: True  # Cluster nodes often have no network.
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=1000,
@@ -17,8 +19,6 @@ checkpoint fetch_corpus:
     params:
         code=code("fetch_corpus"),
         url=lambda wildcards: URLS[wildcards.commit],
-    conda:
-        CONDA
     script:
         "../../scripts/fetch_corpus.py"
 
@@ -29,6 +29,8 @@ checkpoint write_midi:
         directory("results/music21/{corpus}"),
     log:
         "results/logs/write_midi/{corpus}.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=500,
@@ -37,8 +39,6 @@ checkpoint write_midi:
         code=code("write_midi"),
         music21=versions(["music21"]),
         works=lambda wildcards: SOURCES[wildcards.corpus].works,
-    conda:
-        CONDA
     script:
         "../../scripts/write_midi.py"
 
@@ -50,6 +50,8 @@ rule ingest:
         records="results/shards/{corpus}/{shard}/index.json",
     log:
         "results/logs/ingest/{corpus}/{shard}.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=1000,
@@ -58,8 +60,6 @@ rule ingest:
         code=code("ingest"),
         shard=lambda wildcards: SOURCES[wildcards.corpus].shards[wildcards.shard],
         files=lambda wildcards: SOURCES[wildcards.corpus].shards[wildcards.shard].fingerprint,
-    conda:
-        CONDA
     script:
         "../../scripts/ingest.py"
 
@@ -72,14 +72,14 @@ rule count_features:
         "results/shards/{corpus}/{shard}/features-{level}.parquet",
     log:
         "results/logs/count_features/{corpus}/{shard}-{level}.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=1000,
         runtime=5,
     params:
         code=code("count_features"),
-    conda:
-        CONDA
     script:
         "../../scripts/count_features.py"
 
@@ -93,6 +93,8 @@ rule catalogue:
         same_music=report("results/corpus/same_music.tsv", category="Corpus"),
     log:
         "results/logs/catalogue.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=growing(400, 10),
@@ -101,8 +103,6 @@ rule catalogue:
         code=code("catalogue"),
         lists={name: source.lists for name, source in SOURCES.items()},
         split=config["split"],
-    conda:
-        CONDA
     script:
         "../../scripts/catalogue.py"
 
@@ -116,14 +116,14 @@ rule corpus_section:
         "results/sections/corpus.json",
     log:
         "results/logs/corpus_section.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=500,
         runtime=5,
     params:
         code=code("corpus_section"),
-    conda:
-        CONDA
     script:
         "../../scripts/corpus_section.py"
 

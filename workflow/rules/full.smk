@@ -10,6 +10,8 @@ if config["full"]["fit_scorer"]:
             f"results/{MAIN}/full.model",
         log:
             "results/logs/fit_scorer.log",
+        conda:
+            CONDA
         threads: 1
         resources:
             mem_mb=growing(1500, 120),
@@ -17,8 +19,6 @@ if config["full"]["fit_scorer"]:
         params:
             code=code("fit_scorer"),
             settings={key: config["full"][key] for key in ("epochs", "seed", "favour")},
-        conda:
-            CONDA
         script:
             "../../scripts/fit_scorer.py"
 
@@ -31,6 +31,8 @@ else:
         log:
             "results/logs/take_scorer.log",
         localrule: True
+        conda:
+            CONDA
         threads: 1
         resources:
             mem_mb=500,
@@ -39,8 +41,6 @@ else:
             code=code("take_scorer"),
             model=config["full"]["model"],
             model_file=FILES.get(config["full"]["model"]),
-        conda:
-            CONDA
         script:
             "../../scripts/take_scorer.py"
 
@@ -54,6 +54,8 @@ rule adapt:
         "results/{trial}/adapted.model",
     log:
         "results/logs/adapt/{trial}.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=growing(800, 600),
@@ -63,8 +65,6 @@ rule adapt:
         part=lambda wildcards: TRIALS[wildcards.trial].adapted_on,
         settings={key: config["full"][key] for key in ("loss", "seed", "favour")},
         loss_file=FILES.get(config["full"]["loss"]),
-    conda:
-        CONDA
     script:
         "../../scripts/adapt.py"
 
@@ -79,14 +79,14 @@ rule full_section:
         "results/sections/full.json",
     log:
         "results/logs/full_section.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=growing(600, 30),
         runtime=10,
     params:
         code=code("full_section"),
-    conda:
-        CONDA
     script:
         "../../scripts/full_section.py"
 

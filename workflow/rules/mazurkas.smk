@@ -22,6 +22,8 @@ rule mazurkas_trials:
         timing="results/mazurkas/{labels}-{method}/timing.tsv",
     log:
         "results/logs/mazurkas_trials/{labels}-{method}.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=1000,
@@ -30,8 +32,6 @@ rule mazurkas_trials:
         code=code("mazurkas_trials"),
         training_pieces=MAZURKAS["training_pieces"],
         seed=MAZURKAS["seed"],
-    conda:
-        CONDA
     script:
         "../../scripts/mazurkas_trials.py"
 
@@ -46,13 +46,13 @@ rule mazurkas_section:
         section="results/mazurkas/timing.json",
     log:
         "results/logs/mazurkas_section.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=500,
         runtime=5,
     params:
         code=code("mazurkas_section"),
-    conda:
-        CONDA
     script:
         "../../scripts/mazurkas_section.py"

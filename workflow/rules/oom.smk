@@ -27,6 +27,8 @@ rule oom_source:
         timing="results/oom/sources/{source}/timing.tsv",
     log:
         "results/logs/oom_source/{source}.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=1000,
@@ -37,8 +39,6 @@ rule oom_source:
         digest=lambda wildcards: digest(OOM_SOURCES[wildcards.source].get("path", "")),
         grid={key: OOM[key] for key in ("learners", "lengths", "seeds")},
         convergence=OOM["convergence"],
-    conda:
-        CONDA
     script:
         "../../scripts/oom_source.py"
 
@@ -50,6 +50,8 @@ rule oom_studies:
         dimension="results/oom/dimension.tsv",
     log:
         "results/logs/oom_studies.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=600,
@@ -58,8 +60,6 @@ rule oom_studies:
         code=code("oom_studies"),
         tracking=OOM["tracking"],
         dimension=OOM["dimension"],
-    conda:
-        CONDA
     script:
         "../../scripts/oom_studies.py"
 
@@ -79,6 +79,8 @@ rule oom_figures:
         summary=report("results/oom/summary.tsv", category="OOM"),
     log:
         "results/logs/oom_figures.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=600,
@@ -86,8 +88,6 @@ rule oom_figures:
     params:
         code=code("oom_figures"),
         sources=list(OOM_SOURCES),
-    conda:
-        CONDA
     script:
         "../../scripts/oom_figures.py"
 
@@ -101,6 +101,8 @@ rule oom_music:
         losses=report("results/oom/music.tsv", category="OOM"),
     log:
         "results/logs/oom_music.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=2000,
@@ -108,7 +110,5 @@ rule oom_music:
     params:
         code=code("oom_music"),
         collections=OOM["collections"],
-    conda:
-        CONDA
     script:
         "../../scripts/oom_music.py"

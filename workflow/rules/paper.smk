@@ -12,6 +12,8 @@ rule train:
         "results/{trial}/restarts/seed{seed}.json",
     log:
         "results/logs/train/{trial}/seed{seed}.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=growing(800, 500),
@@ -21,8 +23,6 @@ rule train:
         part=lambda wildcards: TRIALS[wildcards.trial].fitted_on,
         settings=lambda wildcards: TRIALS[wildcards.trial].of_one_restart,
         loss_file=lambda wildcards: FILES.get(TRIALS[wildcards.trial].settings["loss"]),
-    conda:
-        CONDA
     script:
         "../../scripts/train.py"
 
@@ -37,14 +37,14 @@ rule choose_restart:
         untrained="results/{trial}/untrained.model",
     log:
         "results/logs/choose_restart/{trial}.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=growing(800, 30),
         runtime=growing(5, 0.5),
     params:
         code=code("choose_restart"),
-    conda:
-        CONDA
     script:
         "../../scripts/choose_restart.py"
 
@@ -59,14 +59,14 @@ rule paper_section:
         "results/sections/paper.json",
     log:
         "results/logs/paper_section.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=growing(1000, 30),
         runtime=10,
     params:
         code=code("paper_section"),
-    conda:
-        CONDA
     script:
         "../../scripts/paper_section.py"
 

@@ -13,6 +13,8 @@ rule provenance:
     log:
         "results/logs/provenance.log",
     localrule: True
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=500,
@@ -25,8 +27,6 @@ rule provenance:
             "code": {each.name: each.params.code for each in workflow.rules if each.params},
         },
         files=FILES,
-    conda:
-        CONDA
     script:
         "../../scripts/provenance.py"
 
@@ -40,13 +40,13 @@ rule report:
     log:
         "results/logs/report.log",
     localrule: True
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=300,
         runtime=5,
     params:
         code=code("report", "report/templates/run.html"),
-    conda:
-        CONDA
     script:
         "../../scripts/report.py"

@@ -12,6 +12,8 @@ rule predict:
         "results/logs/predict/{trial}/{system}.log",
     wildcard_constraints:
         system="paper|untrained|full|adapted",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=growing(800, 30),
@@ -19,8 +21,6 @@ rule predict:
     params:
         code=code("predict"),
         part=lambda wildcards: TRIALS[wildcards.trial].scored_on,
-    conda:
-        CONDA
     script:
         "../../scripts/predict.py"
 
@@ -33,14 +33,14 @@ rule predict_baseline:
         f"results/{MAIN}/predictions/music21.json",
     log:
         "results/logs/predict_baseline.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=growing(600, 30),
         runtime=growing(5, 2),
     params:
         code=code("predict_baseline"),
-    conda:
-        CONDA
     script:
         "../../scripts/predict_baseline.py"
 
@@ -58,14 +58,14 @@ rule evaluate:
         by_piece=report("results/scores_by_piece.tsv", category="Scores"),
     log:
         "results/logs/evaluate.log",
+    conda:
+        CONDA
     threads: 1
     resources:
         mem_mb=growing(600, 30),
         runtime=growing(5, 0.5),
     params:
         code=code("evaluate"),
-    conda:
-        CONDA
     script:
         "../../scripts/evaluate.py"
 
