@@ -46,8 +46,8 @@ def fit_gate(network: Network, lessons: Sequence[Lesson], vocabulary: Vocabulary
 
     optimiser.step(loss)
     with torch.no_grad():
-        gate.weight /= spread
-        gate.bias -= gate.weight @ centre
+        gate.weight.div_(spread)
+        gate.bias.sub_(gate.weight @ centre)
     return gate
 
 
