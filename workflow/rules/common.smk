@@ -27,7 +27,7 @@ except InputError as error:
 SECTIONS = []  # The parts of the report, in order. Each stage adds its own.
 PRODUCTS = []  # What the user takes away besides the report: made again if it is deleted.
 CATALOGUE = "results/corpus/catalogue.tsv"
-CONDA = "chordpath"  # The environment that jobs activate under --sdm conda. Otherwise they use this Python.
+CONDA = "../envs/chordpath.yaml"  # Only with --sdm conda. Otherwise jobs use this Python.
 
 
 wildcard_constraints:
