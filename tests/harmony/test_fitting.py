@@ -7,12 +7,13 @@ from chordpath.harmony.analyser import label_piece  # noqa: E402
 from chordpath.harmony.full import checkpoints, fitting, lessons  # noqa: E402
 from chordpath.harmony.full.inputs import FRAME_CHANNELS, PITCH_CHANNELS  # noqa: E402
 from chordpath.harmony.full.network import Network  # noqa: E402
+from chordpath.harmony.full.optimisers import Muon  # noqa: E402
 from chordpath.harmony.model import Model  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(lessons, "BATCH", 2)
+    monkeypatch.setattr(lessons, "BATCH", fitting.PARTS)
     monkeypatch.setattr(lessons, "WINDOW", 64)
 
 
@@ -47,6 +48,24 @@ def test_a_stopped_fit_resumes_to_the_same_network(pieces, tmp_path, monkeypatch
     assert saved == [1, 2, 3]
     fitting.fit_scorer(pieces[:1], tmp_path / "stopped", epochs=3, favour=["C"])
     assert saved == [1, 2, 3, 1, 2, 3]
+
+
+def test_threads_do_not_change_the_network(pieces, tmp_path):
+    one, two = (fitting.fit_scorer(pieces, tmp_path / str(n), epochs=3, threads=n) for n in (1, 2))
+    assert one.onnx == two.onnx
+
+
+@pytest.mark.parametrize("shape", [(6, 48), (48, 6), (16, 16)])
+def test_muon_moves_as_torchs_does(shape):
+    torch.manual_seed(0)
+    start = torch.randn(shape)
+    ours, theirs = (start.clone().requires_grad_() for _ in range(2))
+    both = Muon([ours], {"lr": 0.1}), torch.optim.Muon([theirs], 0.1, adjust_lr_fn="match_rms_adamw")
+    for gradient in torch.randn(5, *shape):
+        ours.grad, theirs.grad = gradient.clone(), gradient.clone()
+        for optimiser in both:
+            optimiser.step()
+    assert (ours - theirs).norm() < 0.03 * (theirs - start).norm()
 
 
 def test_the_network_treats_all_keys_alike(full):

@@ -12,7 +12,7 @@ if config["full"]["fit_scorer"]:
             "results/logs/fit_scorer.log",
         conda:
             CONDA
-        threads: 1
+        threads: 2
         resources:
             mem_mb=growing(1500, 120),
             runtime=growing(10, config["full"]["epochs"] / 4),

@@ -2,7 +2,8 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from chordpath.harmony.full.export import to_onnx
 from chordpath.harmony.full.gate import fit_gate
 from chordpath.harmony.full.lessons import UNKNOWN, Batch, Lesson, batches
 from chordpath.harmony.full.network import Network
+from chordpath.harmony.full.optimisers import optimisers_of
 from chordpath.harmony.full.scorer import NetworkScorer
 from chordpath.harmony.full.vocabulary import Vocabulary
 from chordpath.music.fingerprint import signature
@@ -25,7 +27,7 @@ from chordpath.music.labelled import LabelledPiece
 log = logging.getLogger(__name__)
 
 LEARNING_RATE = 4e-3
-WEIGHT_DECAY = 0.1
+PARTS = 3  # Of a batch, for threads to share.
 # The chord and the tonicized key follow from the function, but asking for them too speeds learning.
 LOSS_WEIGHTS = {"key": 1.0, "function": 1.0, "inversion": 1.0, "change": 0.5, "chord": 0.3, "tonicized": 0.3}
 
@@ -54,13 +56,17 @@ def fit_scorer(
     vocabulary = Vocabulary.commonest(lesson.states for lesson in lessons)
     if not all(favoured):
         lessons += [lesson for lesson in lessons if lesson.favoured]  # Once for each of the network's voices.
-    torch.set_num_threads(threads)
+    torch.set_num_threads(1)
     torch.manual_seed(seed)
     network = Network(vocabulary)
-    optimisers = _optimisers(network)
+    optimisers = optimisers_of(network)
     job = _job(lessons, [epochs, seed, favoured])
     for epoch in range(checkpoints.resume(checkpoint, job, network, optimisers), epochs):
-        loss = _epoch(network, optimisers, lessons, vocabulary, epoch, epochs, seed)
+        random = np.random.default_rng([seed, epoch])
+        torch.manual_seed(int(random.integers(2**31)))
+        steps = (((epoch + share) / epochs, batch) for share, batch in batches(lessons, vocabulary, random))
+        with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            loss = _epoch(network, optimisers, steps, pool.map if threads > 1 else map)
         checkpoints.save(checkpoint, job, epoch + 1, network, optimisers)
         log.info("epoch %d of %d: loss %.3f", epoch + 1, epochs, loss)
     network.eval()
@@ -71,26 +77,12 @@ def fit_scorer(
 def _job(lessons: Sequence[Lesson], settings: list[object]) -> str:
     """A digest of all that a fit depends on, this package's code included."""
     digest = hashlib.sha256(repr(settings).encode())
-    for module in ("fitting", "inputs", "lessons", "network", "vocabulary"):
+    for module in ("fitting", "inputs", "lessons", "network", "optimisers", "vocabulary"):
         digest.update(Path(__file__).with_stem(module).read_bytes())
     for lesson in lessons:
         for array in (lesson.piece.notes, lesson.piece.measures, lesson.states, lesson.times):
             digest.update(array.tobytes())
     return digest.hexdigest()
-
-
-def _optimisers(network: Network) -> list[torch.optim.Optimizer]:
-    inner = {
-        name
-        for name, p in network.named_parameters()
-        if p.ndim == 2 and name.startswith(("layers", "in_key"))
-    }
-    matrices = [p for name, p in network.named_parameters() if name in inner]
-    others = [p for name, p in network.named_parameters() if name not in inner]
-    return [
-        torch.optim.Muon(matrices, LEARNING_RATE, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, LEARNING_RATE, betas=(0.9, 0.98), weight_decay=0.01, fused=True),
-    ]
 
 
 def _loss(network: Network, batch: Batch) -> Tensor:
@@ -111,28 +103,36 @@ def _loss(network: Network, batch: Batch) -> Tensor:
     return total
 
 
+def _backward(network: Network, batch: Batch, mapper: Callable) -> float:
+    """Set the parameters' gradients, and return the loss.
+
+    The parts of the batch go forward in turn, as they draw random numbers, and backward across threads.
+    So the number of threads changes nothing.
+    """
+    parameters = list(network.parameters())
+    parts = ({name: values[part::PARTS] for name, values in batch.items()} for part in range(PARTS))
+    shares = (_loss(network, part) / PARTS for part in parts)
+    losses, gradients = zip(
+        *mapper(lambda loss: (loss.item(), torch.autograd.grad(loss, parameters)), shares), strict=True
+    )
+    for parameter, *terms in zip(parameters, *gradients, strict=True):
+        parameter.grad = torch.stack(terms).sum(dim=0)
+    return sum(losses)
+
+
 def _epoch(
     network: Network,
     optimisers: list[torch.optim.Optimizer],
-    lessons: Sequence[Lesson],
-    vocabulary: Vocabulary,
-    epoch: int,
-    epochs: int,
-    seed: int,
+    steps: Iterable[tuple[float, Batch]],
+    mapper: Callable,
 ) -> float:
+    """Take `steps`, each with the share of the whole fit that is done. Returns the mean loss."""
     losses = []
-    random = np.random.default_rng([seed, epoch])
-    torch.manual_seed(int(random.integers(2**31)))
-    for share, batch in batches(lessons, vocabulary, random):
-        progress = (epoch + share) / epochs
-        network.zero_grad()
-        loss = _loss(network, batch)
-        loss.backward()
+    for progress, batch in steps:
+        losses.append(_backward(network, batch, mapper))
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+        rate = LEARNING_RATE * min(0.05 + 50 * progress, 1, (1 - progress) / 0.7)
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(
-                0.05 + 50 * progress, 1, (1 - progress) / 0.7
-            )
+            optimiser.param_groups[0]["lr"] = rate
             optimiser.step()
-        losses.append(loss.item())
     return float(np.mean(losses))
