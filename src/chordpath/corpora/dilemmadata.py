@@ -197,7 +197,6 @@ def _label(
     target = local if quality in AUGMENTED_SIXTHS else target
     label = Label(local, target, parse_pitch(root), quality, parse_pitch(bass))
     if quality != "other" and label.bass not in label.tones and inversion < len(label.tones):
-        return label._replace(
-            bass=label.tones[inversion]
-        )  # A suspension in the bass stands for its resolution.
+        # A suspension in the bass stands for its resolution.
+        return label._replace(bass=label.tones[inversion])
     return label

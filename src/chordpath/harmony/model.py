@@ -21,10 +21,7 @@ MAX_BYTES = 256 * 2**20
 class Model:
     scorer: NetworkScorer | PaperScorer
     weights: np.ndarray
-    calibration: tuple[float, float] = (
-        1.0,
-        0.0,
-    )  # Slope and intercept on the log odds of the scorer's belief.
+    calibration: tuple[float, float] = (1.0, 0.0)  # Slope and intercept on the log odds of the belief.
     card: dict[str, Any] = field(default_factory=dict)  # Where it came from, as JSON values.
 
     @classmethod

@@ -65,9 +65,8 @@ def _inferred(piece: Piece, keys: list[tuple[int, bool]], bounds: np.ndarray) ->
     """The spellings that keep each key near the last, and near the file's signature (C major if none)."""
     choices = [[_key_near(*key, centre) for centre in (-2, 2)] for key in keys]
     signatures = np.array([[key.signature for key in pair] for pair in choices])
-    written = (
-        piece.measures["signature"][piece.locate(bounds[:-1])[0], None] - 0.1
-    )  # E flat minor, not D sharp.
+    # E flat minor, not D sharp.
+    written = piece.measures["signature"][piece.locate(bounds[:-1])[0], None] - 0.1
     remoteness = np.abs(signatures - written) * np.diff(bounds)[:, None] / SETTLING
     jumps = np.abs(signatures[:-1, :, None] - signatures[1:, None, :]).reshape(-1, 4, 1)
     kinds = np.broadcast_to(np.arange(4).reshape(2, 2), (len(jumps), 2, 2))

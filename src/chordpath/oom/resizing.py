@@ -21,9 +21,8 @@ def clustered(model: OOM, coded: Coded, dim: int, random: np.random.Generator) -
     words = word_functionals(model, int(np.clip(np.log(800) / np.log(max(symbols, 2)), 1, 6)))
     words = words / np.sqrt(np.abs(words @ model.initial) + 1e-3)[:, None]
     points = (states - model.initial) @ np.linalg.qr(words).R.T
-    points /= (
-        np.einsum("ti,ti->t", points, points)[:, None] ** 0.25 + 1e-9
-    )  # Outliers get no cluster of their own.
+    # Outliers get no cluster of their own.
+    points /= np.einsum("ti,ti->t", points, points)[:, None] ** 0.25 + 1e-9
     labels = _nearest(points, _centres(points[:: len(points) // 2500 + 1], dim, random))
     counts, known = np.zeros((symbols, dim, dim)), np.flatnonzero(codes[1:] >= 0)
     np.add.at(counts, (codes[known + 1], labels[known], labels[known + 1]), 1)

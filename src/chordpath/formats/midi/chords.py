@@ -59,10 +59,8 @@ def _chords(spans: list[Span], ticks: list[list[int]], channel: int | None) -> I
     for span, (start, stop) in zip(spans, ticks, strict=True):
         label = span.label
         text = f"{label.key}: " * (label.key != key) + f"{numeral(label)} ({symbol(label)})"
-        yield (
-            start,
-            smf.meta(smf.MARKER, text.replace("ø", "/o").encode()),
-        )  # MIDI text has no agreed encoding.
+        # MIDI text has no agreed encoding.
+        yield start, smf.meta(smf.MARKER, text.replace("ø", "/o").encode())
         for pitch in voicing(label):
             yield start, bytes([smf.NOTE_ON | channel, pitch, VELOCITY])
             yield stop, bytes([smf.NOTE_OFF | channel, pitch, 0])
