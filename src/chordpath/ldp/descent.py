@@ -17,7 +17,8 @@ Directions = Literal["conjugate", "coordinate", "random"]
 # How far a search looks, as a share of the size of the weights. Its cost grows with it.
 _WIDE_REACH, _MOST_REACH, _WARM_REACH, _LEAST_REACH = 0.5, 0.25, 0.05, 0.02
 _WIDE_SWEEPS = 2
-_IDLE = 1e-3  # A sweep that gains less than this share of the loss has gained nothing.
+# A sweep that gains less than this share of the loss has gained nothing. A large corpus's costs more.
+_IDLE, _WARM_IDLE = 1e-3, 3e-3
 _SAMPLE_EVERY, _LEAST_SAMPLE, _LEAST_SAMPLE_LEVELS = 6, 4, 2000
 
 
@@ -76,14 +77,15 @@ class Descent:
             yield from (0.0 for _ in rough.run())
             self._offer(rough.best.theta)
 
-        reach, idle = _WARM_REACH if warm else _MOST_REACH, 0
+        reach, least_gain = (_WARM_REACH, _WARM_IDLE) if warm else (_MOST_REACH, _IDLE)
+        idle = 0
         for sweep in range(settings.sweeps):
             before, strides = self.best.judged_loss, []
             wide = not warm and (sweep < _WIDE_SWEEPS or idle == 1)
             for done, stride in self._sweep(_WIDE_REACH if wide else reach, wide):
                 strides.append(stride)
                 yield sweep + done
-            idle = 0 if before - self.best.judged_loss > _IDLE * abs(before) else idle + 1
+            idle = 0 if before - self.best.judged_loss > least_gain * abs(before) else idle + 1
             if idle == settings.patience:
                 return
             usual = np.sqrt(np.mean(np.square(strides)))
