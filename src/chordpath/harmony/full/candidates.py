@@ -20,6 +20,7 @@ class Candidates(NamedTuple):
     in_key: np.ndarray  # [N, NODES, VOICES] of its label, given that key
     chord: np.ndarray  # [N, NODES] of its root and quality, whatever the key
     change: np.ndarray  # [N, 4] that nothing, the inversion, the chord or the key has just changed
+    passage: np.ndarray  # [N] equal where the music repeats
 
     @property
     def belief(self) -> np.ndarray:

@@ -14,6 +14,9 @@ from chordpath.harmony.full.network import Network
 from chordpath.harmony.full.vocabulary import KEYS
 
 SUPPOSED_KEYS = 3
+NEUTRAL = (
+    0.3  # The common voice has heard the favoured too. Below this likeness, the second voice leans away.
+)
 EXAMPLE = {"pitches": (64, 12, PITCH_CHANNELS), "frames": (64, FRAME_CHANNELS), "claims": (64, KEYS)}
 
 
@@ -26,8 +29,8 @@ class Listener(nn.Module):
 
     def forward(self, pitches: Tensor, frames: Tensor, claims: Tensor) -> tuple[Tensor, ...]:
         hidden = self.network(pitches[None], frames[None])
-        likeness = self.gate(character(hidden, frames)).sigmoid()
-        both = self.network.scores(hidden, likeness * torch.tensor([0.0, 1.0]).reshape(2, 1, 1, 1))
+        lean = self.gate(character(hidden, frames)).sigmoid() - NEUTRAL
+        both = self.network.scores(hidden, lean * torch.tensor([0.0, 1.0]).reshape(2, 1, 1, 1))
         unclaimed = (1 - claims.sum(dim=1, keepdim=True)).clamp(min=0)
         key = claims + unclaimed * both.key.softmax(dim=1).reshape(2, -1, KEYS)
         keys = key.sum(dim=0).topk(SUPPOSED_KEYS).indices

@@ -3,6 +3,7 @@
 import numpy as np
 
 from chordpath.harmony.full.candidates import Candidates
+from chordpath.harmony.full.repeats import pooled
 from chordpath.harmony.full.vocabulary import inversions_of
 from chordpath.harmony.states import STATE
 from chordpath.ldp import Trellis
@@ -17,6 +18,7 @@ NODE_WEIGHTS = {
     "favoured_key": 0.0,
     "favoured_label_in_key": 0.0,
     "label_probability": 0.0,
+    "repeats": 0.0,
     "minor_key": 0.0,
     "applied": 0.0,
     "seventh": 0.0,
@@ -26,6 +28,7 @@ NODE_WEIGHTS = {
 ARC_WEIGHTS = {"log_change": 1.0, "new_inversion": 0.0, "new_chord": 0.0, "new_key": 0.0}
 LIKELIHOOD_WEIGHTS = NODE_WEIGHTS | ARC_WEIGHTS
 FLOOR = 1e-6
+REPEATS_FLOOR = 0.01  # Higher, as a repeat may lack a node that it would give some belief.
 SIZES = np.array([len(tones) for tones in CHORD_TONES.values()])
 
 
@@ -40,7 +43,9 @@ def _traits(states: np.ndarray) -> np.ndarray:
 def trellis_of(found: Candidates, states: np.ndarray, lengths: np.ndarray, excluded: np.ndarray) -> Trellis:
     key, in_key, chord = (np.log(p + np.float32(FLOOR)) for p in (found.key, found.in_key, found.chord))
     favoured = (voices[..., 1] - voices[..., 0] for voices in (key, in_key))
-    timed = [key[..., 0], in_key[..., 0], chord, *favoured, found.belief, *_traits(states)[:, found.nodes]]
+    belief = found.belief
+    repeats = np.log((pooled(belief, found.nodes, found.passage) + REPEATS_FLOOR) / (belief + REPEATS_FLOOR))
+    timed = [key[..., 0], in_key[..., 0], chord, *favoured, belief, repeats, *_traits(states)[:, found.nodes]]
     nodes = np.zeros((*found.nodes.shape, len(LIKELIHOOD_WEIGHTS)), np.float32)
     nodes[..., 0] = key[..., 0] + in_key[..., 0]
     for column, values in enumerate(timed, 1):

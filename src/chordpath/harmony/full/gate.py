@@ -1,4 +1,4 @@
-"""How much a piece is like those of the favoured annotators, whose habits should apply only that far."""
+"""How much a piece is like those of the favoured annotators, whose habits should apply only to such."""
 
 from collections.abc import Sequence
 

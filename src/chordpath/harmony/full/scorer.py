@@ -14,6 +14,7 @@ from chordpath.harmony.full import candidates, steering
 from chordpath.harmony.full.candidates import Candidates
 from chordpath.harmony.full.features import LIKELIHOOD_WEIGHTS, trellis_of
 from chordpath.harmony.full.inputs import Inputs, inputs_of
+from chordpath.harmony.full.repeats import passages
 from chordpath.harmony.full.vocabulary import KEYS, Vocabulary
 from chordpath.harmony.lattice import Lattice, Level
 from chordpath.harmony.pins import pinned_frames, ruled_out
@@ -48,16 +49,17 @@ class NetworkScorer:
             bounds = np.union1d(grid, frame_bounds(piece, "onset"))
             bounds = bounds[np.diff(bounds, prepend=-1) > EPSILON]
         inputs = inputs_of(piece, bounds)
+        passage = passages(inputs, np.diff(bounds))
         claims = np.zeros((len(bounds) - 1, KEYS), np.float32)
         if key:
             claims[:, steering.key_index(key)] = 1
-        found = self._listen(inputs, claims)
+        found = self._listen(inputs, claims, passage)
         states = self.vocabulary.states.ravel()
 
         placed = pinned_frames(bounds, pins)
         if placed:
             if not key:
-                found = self._listen(inputs, steering.claimed_keys(found, states, placed))
+                found = self._listen(inputs, steering.claimed_keys(found, states, placed), passage)
             states = steering.claim_labels(found, states, placed)
         if bounds is not grid:
             found = candidates.coarsened(found, bounds, grid, [frame for frame, _ in placed])
@@ -65,7 +67,7 @@ class NetworkScorer:
         trellis = trellis_of(found, states, np.diff(grid), excluded)
         return Lattice(grid, states, found.nodes, found.belief, trellis)
 
-    def _listen(self, inputs: Inputs, claims: np.ndarray) -> Candidates:
+    def _listen(self, inputs: Inputs, claims: np.ndarray, passage: np.ndarray) -> Candidates:
         """Run the network. `claims` is the share of each frame's belief that is set aside for each key."""
         given = {
             "pitches": inputs.pitches,
@@ -80,11 +82,8 @@ class NetworkScorer:
                 None, {name: a.take(rows, 0, mode="clip") for name, a in given.items()}
             )
             chords = self.vocabulary.chords
-            found = (
-                *candidates.likeliest(keys, key, function, chord, inversion, chords, inputs.origin),
-                change,
-            )
-            parts.append([field[start - first : stop - first] for field in found])
+            found = candidates.likeliest(keys, key, function, chord, inversion, chords, inputs.origin)
+            parts.append([field[start - first : stop - first] for field in (*found, change, passage[first:])])
         return Candidates(*map(np.concatenate, zip(*parts, strict=True)))
 
     @cached_property
@@ -92,12 +91,10 @@ class NetworkScorer:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = (
-            1  # Pieces run side by side instead, and a forked worker keeps working.
-        )
-        options.graph_optimization_level = (
-            onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        )  # Done at export.
+        # Pieces run side by side instead, and a forked worker keeps working.
+        options.intra_op_num_threads = 1
+        # The export has optimised the graph already.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         try:
             return onnxruntime.InferenceSession(self.onnx, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors share no other base.

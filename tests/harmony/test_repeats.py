@@ -1,0 +1,24 @@
+import numpy as np
+
+from chordpath.harmony.frames import frame_bounds
+from chordpath.harmony.full.inputs import inputs_of
+from chordpath.harmony.full.repeats import passages, pooled
+
+
+def test_frames_share_a_passage_only_where_their_neighbours_match_too(realise):
+    piece = realise("C", "I IV V7 I vi ii6 V  I IV V7 I vi ii V").piece
+    bounds = frame_bounds(piece, "onset")
+    passage = passages(inputs_of(piece, bounds), np.diff(bounds))
+    shared = [(a, b) for b in range(len(passage)) for a in range(b) if passage[a] == passage[b]]
+    assert shared == [(2, 9)]  # The next pair hears ii6 against ii, which differ only in the bass.
+
+
+def test_pooled_belief_equals_brute_force():
+    random = np.random.default_rng(0)
+    nodes = np.array([random.permutation(6)[:3] for _ in range(30)], np.int32)
+    belief, passage = random.random(nodes.shape), random.permutation(np.arange(30) % 8)
+    expected = [
+        [(belief * (nodes == node))[passage == own].sum(axis=1).mean() for node in row]
+        for row, own in zip(nodes, passage, strict=True)
+    ]
+    assert np.allclose(pooled(belief, nodes, passage), expected)
