@@ -118,8 +118,10 @@ def test_git_and_music21_corpora_with_their_faults(empty):
     assert "write_midi/music21" in empty.jobs("results/corpus/catalogue.tsv", "--dry-run")
 
     empty.configure(corpora=[git | {"commit": second, "test": ["bach/099"]}, music21])
-    output = empty.run("results/corpus/catalogue.tsv", fails=True)
-    assert "'bach/099' matches no piece" in output and "Traceback" not in output
+    shutil.rmtree(empty.folder / "results/git")
+    for _ in ("as it is fetched", "once it is there"):
+        output = empty.run("results/corpus/catalogue.tsv", fails=True)
+        assert "'bach/099' matches no piece" in output and "Traceback" not in output
 
 
 def test_folds_a_sweep_and_a_loss_of_ones_own(project):

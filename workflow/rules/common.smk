@@ -1,9 +1,8 @@
 # The checked config, and what the rules of every stage share.
 
-import sys
 from pathlib import Path
 
-from chordpath.files import InputError, reading
+from chordpath.files import reading
 from chordpath.workflow import session
 from chordpath.workflow.config import load
 from chordpath.workflow.fingerprints import code, digest, versions
@@ -13,7 +12,7 @@ from chordpath.workflow.trials import MAIN, trials_of
 from chordpath.workflow.user_files import made_by_a_rule, unlabelled_shards, user_files
 
 session.find_python_on_path()
-try:
+with session.stopping_on_bad_input():
     session.check_records()
     config.update(load(Path("config.yaml"), config))
     with reading("config.yaml"):
@@ -21,8 +20,6 @@ try:
         TRIALS = trials_of(config)
         FILES = user_files(config)
         UNLABELLED = unlabelled_shards(config)
-except InputError as error:
-    sys.exit(f"error: {error}")
 
 SECTIONS = []  # The parts of the report, in order. Each stage adds its own.
 PRODUCTS = []  # What the user takes away besides the report: made again if it is deleted.
@@ -51,7 +48,8 @@ def shard_files(name):
             checkpoints.fetch_corpus.get(commit=source.settings["commit"])
         elif "music21" in source.settings:
             checkpoints.write_midi.get(corpus=source.name)
-    return [f"results/shards/{key}/{shard}/{name}" for key in SOURCES for shard in SOURCES[key].shards]
+    with session.stopping_on_bad_input(), reading("config.yaml"):
+        return [f"results/shards/{key}/{shard}/{name}" for key in SOURCES for shard in SOURCES[key].shards]
 
 
 def corpus(wildcards):

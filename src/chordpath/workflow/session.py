@@ -4,11 +4,23 @@ import fcntl
 import os
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from chordpath.files import InputError
 
 LOCK = Path(".snakemake/chordpath.lock")
+
+
+@contextmanager
+def stopping_on_bad_input() -> Iterator[None]:
+    """End the run with one line, where Snakemake would print a traceback."""
+    try:
+        yield
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)  # Its scheduler would swallow a message given to `exit`.
+        sys.exit(1)
 
 
 def lock() -> None:
