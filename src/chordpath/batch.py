@@ -16,7 +16,7 @@ from chordpath.formats.pieces import SUFFIXES
 from chordpath.formats.score import Bar, lay_out
 from chordpath.harmony.analyser import label_piece
 from chordpath.harmony.model import Model
-from chordpath.jobs import Destinations, Job, find_pieces
+from chordpath.jobs import Destinations, Job, find_pieces, write_result
 from chordpath.music.piece import NOTE, UNSPELLED, Piece
 
 __all__ = ["Job", "Outcome", "analyze_files", "find_pieces"]
@@ -78,10 +78,14 @@ def _analyze_one(task: Task, options: dict[str, Any]) -> Outcome:
         analysis = analyze(job.path, **options)
         notices += analysis.notices
         for name, path in paths.items():
+            content = analysis.render(name)
             if path is None:
-                text += analysis.render(name).decode()
+                text += content.decode()
                 continue
-            written.append(analysis.write(path, name))
+            with reading(path):
+                if kept := write_result(path, content):
+                    notices.append(f"{path.name} has changed; the earlier one is kept as {kept}")
+            written.append(path)
             if path.name != (usual := job.name + FORMATS[name]):
                 notices.append(f"wrote {path.name}, to leave {usual} as it is")
     except (InputError, OSError) as cause:

@@ -1,18 +1,20 @@
 """The files of a batch: finding the pieces, naming them, and choosing where their results go."""
 
 import os
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
-from chordpath.files import InputError
+from chordpath.files import InputError, replacing
 from chordpath.formats.labels.analysis_table import HEADER, LEGEND
 from chordpath.formats.limits import read_bytes
 from chordpath.formats.pieces import MIDI_SUFFIXES, MUSICXML_SUFFIXES, SUFFIXES
 
 MAX_RESULT_MEGABYTES = 1000
+REPLACED = ".replaced"
 # Something that every result of each format holds. "by chordpath" is in MusicXML, MIDI and HTML.
 SIGNATURES = (LEGEND, HEADER, '"analyst": "chordpath"', "Analyst: chordpath", "by chordpath")
 _RICHNESS = dict.fromkeys(MUSICXML_SUFFIXES, 0) | dict.fromkeys(MIDI_SUFFIXES, 2)
@@ -78,6 +80,18 @@ def is_result(path: Path) -> bool:
     except (InputError, OSError):
         return False
     return any(signature.encode() in content for signature in SIGNATURES)
+
+
+def write_result(path: Path, content: bytes) -> Path | None:
+    """An earlier result that differs may hold the user's edits: it is kept, at the path returned."""
+    kept = None
+    if path.exists() and (earlier := path.read_bytes()) != content:
+        kept = path.parent / REPLACED / f"{path.stem}.{zlib.crc32(earlier):08x}{path.suffix}"
+        with replacing(kept) as draft:
+            draft.write_bytes(earlier)
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+    return kept
 
 
 class Destinations:

@@ -40,6 +40,22 @@ def test_results_beside_their_input_replace_nothing_but_earlier_results(chorale,
     assert len(outcome.notices) == 2
 
 
+def test_a_rerun_loses_no_edit(chorale, tmp_path):
+    def rerun():
+        (outcome,) = analyze_files(find_pieces([chorale]), tmp_path, ["romantext"])
+        return outcome
+
+    (result,) = rerun().written
+    fresh = result.read_bytes()
+    edits = {fresh + b"Note: mine\n", fresh + b"Note: mine too\n"}
+    for edited in edits:
+        result.write_bytes(edited)
+        assert "is kept as" in rerun().notices[0]
+        assert result.read_bytes() == fresh
+    assert not rerun().notices
+    assert {path.read_bytes() for path in (tmp_path / ".replaced").iterdir()} == edits
+
+
 def test_an_earlier_result_is_spared_when_it_is_an_input(awkward, tmp_path):
     midi, pins = awkward.write(tmp_path / "song.mid"), awkward.write(tmp_path / "song.tsv")
     (outcome,) = analyze_files(find_pieces([midi]), tmp_path, ["tsv", "midi"], pins=pins)
