@@ -139,8 +139,20 @@ def multiply(
     target: int,
 ) -> float:
     """Set `out[target] = scale * vectors[source] @ table[which]`, and return its sum."""
-    sums = nothing(out)
-    for j in range(0, table.shape[2], lanes(out)):
+    sums, step = nothing(out), lanes(out)
+    wide = table.shape[2] - table.shape[2] % (4 * step) if table.shape[1] > 2 * ROWS else 0
+    for j in range(0, wide, 4 * step):  # Four vectors of a row at a time read a large table in its order.
+        a = b = c = d = nothing(out)
+        for i in range(table.shape[1]):
+            factor = entry(vectors, (source, i))
+            a = add(a, factor, load(table, (which, i, j)))
+            b = add(b, factor, load(table, (which, i, j + step)))
+            c = add(c, factor, load(table, (which, i, j + 2 * step)))
+            d = add(d, factor, load(table, (which, i, j + 3 * step)))
+        for k, result in enumerate((a, b, c, d)):
+            store(out, (target, j + k * step), add(nothing(out), scale, result))
+            sums = add(sums, scale, result)
+    for j in range(wide, table.shape[2], step):
         a = b = c = d = nothing(out)
         for i in range(0, table.shape[1], ROWS):
             a = add(a, entry(vectors, (source, i)), load(table, (which, i, j)))
