@@ -15,7 +15,7 @@ if config["full"]["fit_scorer"]:
         threads: 2
         resources:
             mem_mb=growing(1500, 120),
-            runtime=growing(10, config["full"]["epochs"] / 4),
+            runtime=growing(10, config["full"]["epochs"] / 2),
         params:
             code=code("fit_scorer"),
             settings={key: config["full"][key] for key in ("epochs", "seed", "favour")},
