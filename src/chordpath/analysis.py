@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
-from chordpath.files import InputError, reading, replacing
+from chordpath.files import InputError, reading, write_whole
 from chordpath.formats.labels import analysis_table as table
 from chordpath.formats.labels import romantext_writer
 from chordpath.formats.labels.statements import parse_key
@@ -86,8 +86,8 @@ class Analysis:
         if self.source and path.exists() and self.source.exists() and path.samefile(self.source):
             raise InputError(f"{path}: is the file that was analysed; write the result under another name")
         content = self.render(format or path.suffix)
-        with reading(path), replacing(path) as draft:
-            draft.write_bytes(content)
+        with reading(path):
+            write_whole(path, content)
         return path
 
     def render(self, format: str) -> bytes:

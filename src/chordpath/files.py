@@ -31,3 +31,8 @@ def replacing(path: str | Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_whole(path: str | Path, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)

@@ -8,7 +8,7 @@ from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
-from chordpath.files import InputError, replacing
+from chordpath.files import InputError, write_whole
 from chordpath.formats.labels.analysis_table import HEADER, LEGEND
 from chordpath.formats.limits import read_bytes
 from chordpath.formats.pieces import MIDI_SUFFIXES, MUSICXML_SUFFIXES, SUFFIXES
@@ -87,10 +87,8 @@ def write_result(path: Path, content: bytes) -> Path | None:
     kept = None
     if path.exists() and (earlier := path.read_bytes()) != content:
         kept = path.parent / REPLACED / f"{path.stem}.{zlib.crc32(earlier):08x}{path.suffix}"
-        with replacing(kept) as draft:
-            draft.write_bytes(earlier)
-    with replacing(path) as draft:
-        draft.write_bytes(content)
+        write_whole(kept, earlier)
+    write_whole(path, content)
     return kept
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from chordpath.files import InputError, reading, replacing
+from chordpath.files import InputError, reading, write_whole
 from chordpath.workflow import ROOT
 
 # Everything that `run` does not know goes to Snakemake, whose -h and -- are its own.
@@ -20,8 +20,7 @@ def init(folder: Annotated[Path, typer.Argument(help="Made if it does not exist.
     with reading(path):
         if path.exists():
             raise InputError("exists already, and is left as it is")
-        with replacing(path) as draft:
-            draft.write_bytes((ROOT / "config.yaml").read_bytes())
+        write_whole(path, (ROOT / "config.yaml").read_bytes())
     print(f"Wrote {path}. Edit it if you like, then type `chordpath run` in that folder.")
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from chordpath.files import replacing
+from chordpath.files import write_whole
 from chordpath.formats.midi import smf
 from chordpath.formats.midi.bars import BAR_CUE
 from chordpath.formats.score import meter_of
@@ -21,8 +21,7 @@ Events = Iterator[tuple[int, bytes]]
 
 def write_piece(piece: Piece, path: str | Path) -> None:
     """Write format 1: a track for bars and tempo, then one for each part. Spelling and endings are lost."""
-    with replacing(path) as draft:
-        draft.write_bytes(smf.file_bytes(piece_tracks(piece), RESOLUTION))
+    write_whole(path, smf.file_bytes(piece_tracks(piece), RESOLUTION))
 
 
 def piece_tracks(piece: Piece) -> list[bytes]:

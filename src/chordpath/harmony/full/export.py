@@ -14,9 +14,8 @@ from chordpath.harmony.full.network import Network
 from chordpath.harmony.full.vocabulary import KEYS
 
 SUPPOSED_KEYS = 3
-NEUTRAL = (
-    0.3  # The common voice has heard the favoured too. Below this likeness, the second voice leans away.
-)
+# The common voice has heard the favoured too. Below this likeness, the second voice leans away.
+NEUTRAL = 0.3
 EXAMPLE = {"pitches": (64, 12, PITCH_CHANNELS), "frames": (64, FRAME_CHANNELS), "claims": (64, KEYS)}
 
 

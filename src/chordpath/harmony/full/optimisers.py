@@ -8,11 +8,11 @@ from torch.optim import AdamW, Optimizer
 
 MOMENTUM = 0.95
 WEIGHT_DECAY = 0.1
-QUINTIC = (3.4445, -4.775, 2.0315)  # Of the Newton-Schulz iteration, from Jordan et al. (2024).
+QUINTIC = (3.4445, -4.775, 2.0315)  # Of the Newton-Schulz iteration, as in torch's Muon.
 
 
 class Muon(Optimizer):
-    """Nesterov momentum, orthogonalised. torch's own rounds to bfloat16, which most processors do slowly."""
+    """Nesterov momentum, orthogonalised. torch's own rounds to bfloat16, which is slow with only AVX2."""
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]

@@ -83,8 +83,9 @@ class NetworkScorer:
             )
             chords = self.vocabulary.chords
             found = candidates.likeliest(keys, key, function, chord, inversion, chords, inputs.origin)
-            parts.append([field[start - first : stop - first] for field in (*found, change, passage[first:])])
-        return Candidates(*map(np.concatenate, zip(*parts, strict=True)))
+            parts.append([field[start - first : stop - first] for field in (*found, change)])
+        nodes, key, in_key, chord, change = map(np.concatenate, zip(*parts, strict=True))
+        return Candidates(nodes, key, in_key, chord, change, passage)
 
     @cached_property
     def _session(self) -> Any:
