@@ -68,7 +68,7 @@ class Analysis:
     def notices(self) -> list[str]:
         """A line for each pin that could not be met."""
         lines = []
-        for onset, key, label in self.unmet_pins:
+        for onset, key, label, *_ in self.unmet_pins:
             index, beat = self.piece.locate(np.array(onset))
             place = f"bar {self.piece.measures['number'][index]}, beat {round(float(beat), 2):g}"
             lines.append(f"the pin {key}:{f' {numeral(label)}' if label else ''} at {place} could not be met")

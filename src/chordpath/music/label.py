@@ -1,6 +1,6 @@
 """Keys, chord labels, and their places in time. Pitches are spellings (see `pitch`)."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from chordpath.music.pitch import parse_pitch, pitch_name
 
@@ -20,9 +20,19 @@ CHORD_TONES: dict[str, tuple[int, ...]] = {
     "it6": (0, -10, -6),
     "fr6": (0, 4, -6, -2),
     "other": (0,),
+    "sus2": (0, 2, 1),
+    "sus4": (0, -1, 1),
+    "dom7sus4": (0, -1, 1, -2),
+    "maj6": (0, 4, 1, 3),
+    "min6": (0, -3, 1, 3),
+    "minmaj7": (0, -3, 1, 5),
+    "aug7": (0, 4, 8, -2),
 }
-QUALITIES = tuple(CHORD_TONES)
+QUALITIES = tuple(CHORD_TONES)  # Stored files hold a quality's position, so a new one goes last.
 AUGMENTED_SIXTHS = ("ger6", "it6", "fr6")
+# Tones that a chord symbol names beside its quality, above the root on the line of fifths.
+ADDED_TONES = {"b9": -5, "9": 2, "#9": 9, "11": -1, "#11": 6, "b5": -6, "#5": 8, "b13": -4, "13": 3}
+CADENCES = ("PAC", "IAC", "HC", "DC", "EC", "PC")
 
 
 class Key(NamedTuple):
@@ -41,6 +51,15 @@ class Key(NamedTuple):
 
     def __str__(self) -> str:
         return pitch_name(self.tonic).lower() if self.minor else pitch_name(self.tonic)
+
+
+class Chord(NamedTuple):
+    """What a chord symbol says: a chord without a key. The bass need not be a chord tone."""
+
+    root: int
+    quality: str
+    bass: int
+    added: tuple[str, ...] = ()  # Names in `ADDED_TONES`.
 
 
 class Label(NamedTuple):
@@ -83,6 +102,11 @@ class Span(NamedTuple):
     label: Label
     confidence: float = 1.0
     runners_up: tuple[tuple[Label, float], ...] = ()
+    added: tuple[str, ...] = ()  # Names in `ADDED_TONES`.
+    cadence: str = ""  # One of `CADENCES`, if it arrives on this chord.
+    cadence_confidence: float = 1.0
+    phrase_end: bool = False
+    given: Literal["all", "chord", "key"] = "all"  # What a reference states. The rest of its label is filler.
 
     @property
     def end(self) -> float:
@@ -90,8 +114,14 @@ class Span(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """What a label file says at one moment: a key, and a chord in it unless `label` is None."""
+    """What a label file, a pin or a chord symbol says from one moment on.
+
+    That is a whole label with its key, a key alone, a chord alone, or only a cadence.
+    """
 
     onset: float
-    key: Key
+    key: Key | None
     label: Label | None = None
+    chord: Chord | None = None  # The chord as a symbol gave it. It stands alone if `label` is None.
+    end: float | None = None  # A pin holds until then. Without an end it holds at its onset only.
+    cadence: str | None = None  # One of `CADENCES`, or "" to say that there is none.

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from chordpath.files import InputError
+from chordpath.music.label import Mark
 from chordpath.music.pitch import nearest_spelling
 
 UNSPELLED = -128
@@ -45,6 +46,9 @@ class Piece:
     parts: tuple[str, ...] = ()
     live: bool = False
     title: str = ""
+    movements: tuple[int, ...] = (0,)  # The index of each movement's first measure.
+    symbols: tuple[Mark, ...] = ()  # The chord symbols written in the file, each with its `chord` and `end`.
+    notices: tuple[str, ...] = ()  # A line for each thing that reading it guessed or left out.
 
     def __post_init__(self) -> None:
         if not (self.notes["duration"] > 0).any():

@@ -78,7 +78,7 @@ def _script_data(piece: Piece, spans: list[Span], lines: list[Line], pins: Seque
         "end": max(seconds(max(piece.end, spans[-1].end)), 0.001),
         "notes": list(zip(starts, stops, notes["pitch"].tolist(), strict=True)),
         "lines": [{"seconds": seconds(line.times), "xs": line.xs} for line in lines],
-        "pins": [pin_row(*pin) for pin in pins],
+        "pins": [pin_row(*pin[:3]) for pin in pins],
         "labels": [
             {
                 "seconds": row.seconds,
