@@ -111,7 +111,7 @@ class Analysis:
             case "midi":
                 return midi_chords.as_midi(self._original(), piece, spans)
             case _:
-                from chordpath.report.viewer.page import as_html
+                from chordpath.viewer.page import as_html
 
                 return as_html(self._original(), piece, spans, self.title, self.pins).encode()
 

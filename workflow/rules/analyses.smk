@@ -19,7 +19,7 @@ rule analyze:
         mem_mb=1500,
         runtime=30,
     params:
-        code=code("analyze", "report/viewer/*.*"),
+        code=code("analyze", "viewer/*.*"),
         shard=lambda wildcards: UNLABELLED[wildcards.shard],
         files=lambda wildcards: UNLABELLED[wildcards.shard].fingerprint,
         settings={key: config["analyze"][key] for key in ("model", "level", "formats")},

@@ -9,7 +9,7 @@ from chordpath.formats.labels.analysis_table import clock
 from chordpath.music.label import Span
 from chordpath.music.piece import Piece
 from chordpath.music.pitch import pitch_class
-from chordpath.report.viewer.line import WIDTH, Line, room_for
+from chordpath.viewer.line import WIDTH, Line, room_for
 
 LEFT, RIGHT, TOP = 28, WIDTH - 6, 16
 SEMITONE = 2.8

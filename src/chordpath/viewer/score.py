@@ -11,7 +11,7 @@ from lxml import etree
 from chordpath.formats.musicxml.harmonies import add_harmonies, harmony, timed_notes
 from chordpath.music.label import Span
 from chordpath.music.piece import EPSILON, Piece
-from chordpath.report.viewer.line import WIDTH, Line, room_for
+from chordpath.viewer.line import WIDTH, Line, room_for
 
 SVG = "{http://www.w3.org/2000/svg}"
 PAGE, MARGIN = 2700, 60  # In verovio's units. Its drawing has ten points to each.

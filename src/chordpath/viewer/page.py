@@ -15,7 +15,7 @@ from chordpath.formats.musicxml.scores import score_of
 from chordpath.music.label import Key, Label, Mark, Span
 from chordpath.music.numeral import numeral, symbol
 from chordpath.music.piece import EPSILON, Piece
-from chordpath.report.viewer.line import (
+from chordpath.viewer.line import (
     NUMERAL_SIZE,
     SYMBOL_SIZE,
     WIDTH,
@@ -25,8 +25,8 @@ from chordpath.report.viewer.line import (
     room_for,
     with_signs,
 )
-from chordpath.report.viewer.roll import roll_lines
-from chordpath.report.viewer.score import score_lines
+from chordpath.viewer.roll import roll_lines
+from chordpath.viewer.score import score_lines
 
 TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True, lstrip_blocks=True
