@@ -35,7 +35,7 @@ def read_statements(path: Path, piece: Piece) -> Iterator[Statement]:
         with at_line(line):
             above = bars[-1] if bars and not row.get("onset") else None
             bars.append(_bar(row["measure"]) if row.get("measure") else above)
-    timeline = Timeline(piece, filter(None, bars))
+    timeline = Timeline(piece, ((bar, 1) for bar in bars if bar))
     moments = np.unique(np.concatenate([piece.notes["onset"], piece.measures["onset"]]))
     key = None
     chords: dict[tuple[float, Key], tuple[int, Label]] = {}

@@ -41,7 +41,7 @@ class Line(NamedTuple):
 
 def read_statements(path: Path, piece: Piece) -> Iterator[Statement]:
     lines = _measure_lines(read_lines(path))
-    timeline = Timeline(piece, (line.bar for line in lines))
+    timeline = Timeline(piece, ((line.bar, beat) for line in lines for beat, _ in line.words or [(1, "")]))
     places = []
     for line in lines:
         with at_line(line.number):
@@ -141,7 +141,7 @@ def _header(
     text: str, meter: Meter | None, dialect: Dialect, *, started: bool
 ) -> tuple[Meter | None, Dialect]:
     tag, colon, value = text.lower().partition(":")
-    tag, value = tag.replace(" ", ""), value.strip()
+    tag, value = tag.replace(" ", ""), value.strip(" ?")
     if tag == "timesignature":
         match = _METER.fullmatch({"c": "4/4", "common": "4/4", "cut": "2/2", "c|": "2/2"}.get(value, value))
         if not match:

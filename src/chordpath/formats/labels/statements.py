@@ -63,30 +63,55 @@ def exact_beat(beat: float) -> float:
 class Timeline:
     """A piece's bars by the names that an analysis gives them. The two halves of a split bar are one bar."""
 
-    def __init__(self, piece: Piece, named: Iterable[Bar]) -> None:
+    def __init__(self, piece: Piece, named: Iterable[tuple[Bar, float]]) -> None:
+        """`named` holds the bars and beats that the analysis names. They decide how the bars are numbered."""
         self._measures = piece.measures.tolist()
         self._opens_late = bool(piece.measures["offset"][0] or piece.notes["onset"][0])
         self._beats = piece.beat_lengths.tolist()
-        self._bars: list[list[int]] = []
-        previous, reached = None, 0.0
-        for index, (_, duration, number, _, _, _, offset, _) in enumerate(self._measures):
-            if number == previous and offset > reached - EPSILON:
-                self._bars[-1].append(index)
-            else:
-                self._bars.append([index])
-            previous, reached = number, offset + duration
-        self._places: dict[int, list[int]] = defaultdict(list)
-        for place, number in enumerate(self._numbers(set(named))):
-            self._places[number].append(place)
+        places = set(named)
+        printed, counted = (self._numbering(places, counted=way) for way in (False, True))
+        self.counted = self._misfits(places, *counted) < self._misfits(places, *printed)
+        self._bars, self._places = counted if self.counted else printed
         self._latest = 0
 
-    def _numbers(self, named: set[Bar]) -> list[int]:
+    def _numbering(
+        self, named: set[tuple[Bar, float]], *, counted: bool
+    ) -> tuple[list[list[int]], dict[int, list[int]]]:
+        """The measures of each bar, and the bars of each number."""
+        bars: list[list[int]] = []
+        previous, reached, is_open = None, 0.0, False
+        for index, (_, duration, number, _, numerator, denominator, offset, _) in enumerate(self._measures):
+            if (number == previous and offset > reached - EPSILON) or (counted and is_open and offset):
+                bars[-1].append(index)
+            else:
+                bars.append([index])
+            previous, reached = number, offset + duration
+            is_open = reached < 4 * numerator / denominator - EPSILON
+        places: dict[int, list[int]] = defaultdict(list)
+        numbers = [self._measures[bar[0]][2] for bar in bars]
+        for place, number in enumerate(self._numbers(numbers, {bar for bar, _ in named}, counted)):
+            places[number].append(place)
+        return bars, places
+
+    def _misfits(
+        self, named: set[tuple[Bar, float]], bars: list[list[int]], places: dict[int, list[int]]
+    ) -> int:
+        """How many of the named places lie in a bar that is not there, or in the missing half of one."""
+
+        def holds(place: int, beat: float) -> bool:
+            first, last = self._measures[bars[place][0]], self._measures[bars[place][-1]]
+            into_bar = (beat - 1) * self._beats[bars[place][0]]
+            starts_later = place and into_bar < first[6] - EPSILON
+            return not starts_later and into_bar < last[6] + last[1] + (len(bars[place]) > 1) * first[1]
+
+        return sum(not any(holds(place, beat) for place in places.get(bar.number, ())) for bar, beat in named)
+
+    def _numbers(self, numbers: list[int], named: set[Bar], counted: bool) -> list[int]:
         """The printed numbers, unless the analysis counts an upbeat or endings that the piece does not."""
-        numbers = [self._measures[bar[0]][2] for bar in self._bars]
         if numbers[0] == 1 and self._opens_late and Bar(0) in named:
             numbers = [number - 1 for number in numbers]
         printed = Counter(numbers)
-        if all(printed[bar.number] > 1 for bar in named if bar.ending == "b"):
+        if not counted and all(printed[bar.number] > 1 for bar in named if bar.ending == "b"):
             return numbers
         # Count straight through, and give each second ending its first ending's numbers again.
         renumbered, behind, first_ending, highest = [], 0, 0, -2
