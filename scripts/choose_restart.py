@@ -1,7 +1,7 @@
 from chordpath.harmony.analyser import calibrated
 from chordpath.workflow import selection
-from chordpath.workflow.best_restart import models_of_best
 from chordpath.workflow.job import running
+from chordpath.workflow.restarts import models_of_best
 from chordpath.workflow.tables import read_json
 
 with running(snakemake) as job:

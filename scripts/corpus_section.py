@@ -1,4 +1,4 @@
-from chordpath.report.sections.corpus import corpus_section
+from chordpath.report.corpus import corpus_section
 from chordpath.workflow.job import running
 from chordpath.workflow.tables import read_tsv
 

@@ -1,4 +1,4 @@
-from chordpath.report.sections.scores import scores_section
+from chordpath.report.scores import scores_section
 from chordpath.workflow import scoring, selection
 from chordpath.workflow.job import running
 from chordpath.workflow.tables import write_tsv

@@ -1,5 +1,5 @@
 from chordpath.harmony.model import Model
-from chordpath.report.sections.full import full_section
+from chordpath.report.training import full_section
 from chordpath.workflow import selection
 from chordpath.workflow.job import running
 

@@ -1,7 +1,6 @@
 from pathlib import Path
 
-from chordpath.report.sections.analyses import analyses_section
-from chordpath.report.statistics import corpus_statistics
+from chordpath.report.statistics import analyses_section, corpus_statistics
 from chordpath.workflow.job import running
 from chordpath.workflow.tables import gather, read_json, write_tsv
 

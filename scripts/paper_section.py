@@ -1,5 +1,5 @@
 from chordpath.harmony.model import Model
-from chordpath.report.sections.paper import paper_section
+from chordpath.report.training import paper_section
 from chordpath.workflow import selection
 from chordpath.workflow.job import running
 from chordpath.workflow.tables import read_json

@@ -1,8 +1,8 @@
 from chordpath.harmony.analyser import label_piece
 from chordpath.harmony.model import Model
-from chordpath.workflow import predictions, selection
+from chordpath.workflow import scoring, selection
 from chordpath.workflow.job import running
 
 with running(snakemake) as job:
     model, pieces = Model.load(job.input.model), selection.needed_pieces(job.input, job.params.part)
-    predictions.save({each.name: label_piece(each.piece, model) for each in pieces}, job.output[0])
+    scoring.save_predictions({each.name: label_piece(each.piece, model) for each in pieces}, job.output[0])

@@ -1,7 +1,7 @@
 from chordpath.harmony.baseline import music21_analysis
-from chordpath.workflow import predictions, selection
+from chordpath.workflow import scoring, selection
 from chordpath.workflow.job import running
 
 with running(snakemake) as job:
     pieces = selection.needed_pieces(job.input, "test")
-    predictions.save({each.name: music21_analysis(each.piece) for each in pieces}, job.output[0])
+    scoring.save_predictions({each.name: music21_analysis(each.piece) for each in pieces}, job.output[0])

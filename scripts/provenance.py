@@ -1,4 +1,4 @@
-from chordpath.report.sections.provenance import provenance_section
+from chordpath.report.run import provenance_section
 from chordpath.workflow.job import running
 from chordpath.workflow.provenance import record
 from chordpath.workflow.tables import write_json

@@ -7,9 +7,8 @@ import yaml
 from chordpath.files import InputError
 from chordpath.workflow import ROOT
 from chordpath.workflow.config import load
-from chordpath.workflow.sources import sources_of
+from chordpath.workflow.sources import sources_of, unlabelled_shards, user_files
 from chordpath.workflow.trials import trials_of
-from chordpath.workflow.user_files import unlabelled_shards, user_files
 
 NOTHING = "corpora: []\n"
 

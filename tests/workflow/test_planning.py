@@ -6,7 +6,7 @@ import pytest
 
 from chordpath.workflow import ROOT
 from chordpath.workflow.catalogue import catalogue
-from chordpath.workflow.fingerprints import PACKAGE, dependencies
+from chordpath.workflow.hashes import PACKAGE, dependencies
 from chordpath.workflow.shards import plan
 from chordpath.workflow.tables import read_tsv, write_json, write_tsv
 
@@ -50,13 +50,13 @@ def test_ingestion_depends_on_every_reader_and_on_no_training():
     assert PACKAGE / "ldp/training.py" not in files
 
 
-def test_no_module_is_imported_by_a_computed_name_which_fingerprints_would_miss():
+def test_no_module_is_imported_by_a_computed_name_which_hashes_would_miss():
     hidden = re.compile(r"import_module\(f?[\"']")
     assert [path for path in PACKAGE.rglob("*.py") if hidden.search(path.read_text(encoding="utf-8"))] == []
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("workflow/rules/*.smk")), ids=lambda path: path.name)
-def test_every_rule_has_a_log_resources_and_the_fingerprint_of_its_own_script(path):
+def test_every_rule_has_a_log_resources_and_the_hash_of_its_own_script(path):
     for rule in re.split(r"^ *(?:rule|checkpoint) ", path.read_text(encoding="utf-8"), flags=re.MULTILINE)[
         1:
     ]:

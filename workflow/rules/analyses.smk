@@ -21,7 +21,7 @@ rule analyze:
     params:
         code=code("analyze", "viewer/*.*"),
         shard=lambda wildcards: UNLABELLED[wildcards.shard],
-        files=lambda wildcards: UNLABELLED[wildcards.shard].fingerprint,
+        files=lambda wildcards: UNLABELLED[wildcards.shard].hash,
         settings={key: config["analyze"][key] for key in ("model", "level", "formats")},
         model_file=FILES.get(ANALYSER),
     script:

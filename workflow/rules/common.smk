@@ -5,11 +5,10 @@ from pathlib import Path
 from chordpath.files import reading
 from chordpath.workflow import session
 from chordpath.workflow.config import load
-from chordpath.workflow.fingerprints import code, digest, versions
+from chordpath.workflow.hashes import code, digest, versions
 from chordpath.workflow.provenance import environment
-from chordpath.workflow.sources import sources_of
+from chordpath.workflow.sources import made_by_a_rule, sources_of, unlabelled_shards, user_files
 from chordpath.workflow.trials import MAIN, trials_of
-from chordpath.workflow.user_files import made_by_a_rule, unlabelled_shards, user_files
 
 session.find_python_on_path()
 with session.stopping_on_bad_input():
@@ -42,6 +41,7 @@ def shard_files(name):
     """That file of every shard. A corpus that a rule provides is listed only once it is there."""
     for source in SOURCES.values():
         # Behind a missing checkpoint Snakemake looks for no changes, and would call old results up to date.
+        # It has no public way to force a job from here, so pyproject.toml bounds its version.
         if not source.folder.exists():
             workflow.dag.forcefiles.add(str(source.folder))
         if "git" in source.settings:

@@ -59,7 +59,7 @@ rule ingest:
     params:
         code=code("ingest"),
         shard=lambda wildcards: SOURCES[wildcards.corpus].shards[wildcards.shard],
-        files=lambda wildcards: SOURCES[wildcards.corpus].shards[wildcards.shard].fingerprint,
+        files=lambda wildcards: SOURCES[wildcards.corpus].shards[wildcards.shard].hash,
     script:
         "../../scripts/ingest.py"
 

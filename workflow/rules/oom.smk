@@ -1,6 +1,6 @@
 # Observable operator models: known sources learned back, and the numerals of the corpus.
 
-from chordpath.workflow.oom import named_sources
+from chordpath.workflow.config import named_sources
 
 OOM = config["oom"]
 OOM_SOURCES = named_sources(OOM["sources"])

@@ -1,15 +1,35 @@
 """The report of a run of the workflow: one page that needs no other file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+import yaml
 from jinja2 import Environment, PackageLoader
 
 from chordpath.files import replacing
 from chordpath.report.section import Section
+
+LISTINGS = {
+    "config": "Settings",
+    "seeds": "Seeds",
+    "versions": "Versions",
+    "code": "Hash of each rule's code",
+}
 
 
 def write_report(sections: Sequence[Section], path: str | Path) -> None:
     templates = Environment(loader=PackageLoader("chordpath.report"), autoescape=True, trim_blocks=True)
     with replacing(path) as draft:
         draft.write_text(templates.get_template("run.html").render(sections=sections), encoding="utf-8")
+
+
+def provenance_section(record: Mapping[str, Any]) -> Section:
+    section = Section("Provenance")
+    section.text(
+        f"results/provenance.json holds the following, and the SHA-256 of {len(record['inputs']):,} input "
+        "files."
+    )
+    for key, caption in LISTINGS.items():
+        section.listing(yaml.safe_dump(record[key], sort_keys=False, allow_unicode=True), caption)
+    return section

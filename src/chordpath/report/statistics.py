@@ -8,8 +8,16 @@ import pandas as pd
 from chordpath.formats.labels.analysis_table import DOUBTFUL, Row
 from chordpath.music.degrees import degree_name
 from chordpath.music.label import Key
+from chordpath.report.section import Section
 
 COLUMNS = {name: Row.__annotations__[name] for name in ("duration", "key", "numeral", "confidence")}
+COMMONEST = 12
+CAPTIONS = {
+    "keys": "The commonest keys, by time.",
+    "numerals": "The commonest numerals of each mode, by time.",
+    "progressions": "The commonest steps from one chord to the next.",
+    "modulations": "Where changes of key go, as a degree of the key that they leave.",
+}
 
 
 def corpus_statistics(tables: Mapping[str, str | Path]) -> dict[str, pd.DataFrame]:
@@ -71,3 +79,23 @@ def _shares(labels: pd.DataFrame, by: list[str], amount: str) -> pd.DataFrame:
     whole = table.groupby("mode")[amount].transform("sum") if "mode" in by else table[amount].sum()
     table["percent"] = 100 * table[amount] / whole
     return table.sort_values(amount, ascending=False, kind="stable", ignore_index=True).round(2)
+
+
+def analyses_section(statistics: Mapping[str, pd.DataFrame], errors: list[str]) -> Section:
+    section = Section("Analyses")
+    section.text(
+        f"Analysed into results/analyses: {len(statistics['pieces']):,} of "
+        f"{len(statistics['pieces']) + len(errors):,} files. The whole tables are in results/statistics."
+    )
+    if errors:
+        section.table(pd.DataFrame({"file and cause": errors}), "Files that could not be analysed.")
+    section.table(statistics["pieces"], "Each piece, with its main key and how sure the model is.")
+    for name, caption in CAPTIONS.items():
+        table = statistics[name]
+        if table.empty:
+            continue
+        if "mode" in table:
+            section.table(table.groupby("mode").head(COMMONEST).sort_values("mode", kind="stable"), caption)
+        else:
+            section.table(table.head(COMMONEST), caption)
+    return section

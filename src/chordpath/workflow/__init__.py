@@ -1,4 +1,4 @@
-"""What the Snakemake workflow needs beyond the analyser: config, fingerprints, shards and stages."""
+"""What the Snakemake workflow needs beyond the analyser: config, hashes, shards and stages."""
 
 from pathlib import Path
 

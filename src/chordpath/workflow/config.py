@@ -2,7 +2,8 @@
 
 import copy
 import difflib
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -134,3 +135,14 @@ def _described(error: ValidationError) -> str:
     elif error.validator in ("pattern", "oneOf", "anyOf", "not") and "description" in rules:
         cause = f"expected {rules['description']}" + f", not {instance!r}" * (error.validator == "pattern")
     return f"{place}: {cause}" if place else cause
+
+
+def named_sources(sources: Iterable[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """`clock`, `random_symbols4_dim7`, or a file's stem."""
+    named: dict[str, dict[str, Any]] = {}
+    for source in sources:
+        settings = [f"{key}{source[key]}" for key in ("symbols", "dim", "seed", "angle") if key in source]
+        name = re.sub(r"[^\w.-]", "_", Path(source.get("path", source["kind"])).stem)
+        name = "_".join([name, *settings])
+        named[f"{name}_{len(named) + 1}" if name in named else name] = source
+    return named

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from chordpath.workflow import ROOT
-from chordpath.workflow.fingerprints import dependencies, versions
+from chordpath.workflow.hashes import dependencies, versions
 from chordpath.workflow.tables import read_json
 
 FORMAT = 1

@@ -1,7 +1,10 @@
-"""One restart of the paper's training, as a record that says all about it."""
+"""The paper's training: each restart leaves a record, and the best record becomes the model."""
 
 from typing import Any
 
+import numpy as np
+
+from chordpath.harmony.model import Model
 from chordpath.harmony.paper import PaperScorer
 from chordpath.harmony.paper.features import Features
 from chordpath.harmony.paper.label_sets import label_set
@@ -26,3 +29,11 @@ def restart(available: list[Features], seed: int, threads: int, settings: dict[s
         "weights": training.theta.tolist(),
         "scorer": scorer.to_dict(),
     }
+
+
+def models_of_best(restarts: list[dict[str, Any]]) -> tuple[Model, Model]:
+    """The restart with the least training loss: where it ended, and where it started."""
+    best = min(restarts, key=lambda restart: restart["loss"])
+    scorer = PaperScorer.from_dict(best["scorer"])
+    card = {key: best[key] for key in ("settings", "pieces", "loss")}
+    return Model(scorer, np.array(best["weights"]), card=card), Model(scorer, np.array(best["start"]))

@@ -1,4 +1,4 @@
-"""The scores of all a run's predictions. The folds of a trial are pooled: each piece is held out once."""
+"""A run's predictions and their scores. The folds of a trial are pooled: each piece is held out once."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -6,11 +6,29 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chordpath.harmony.metrics import Evaluation, evaluate
-from chordpath.music.label import Span
+from chordpath.music.label import Key, Label, Span
 from chordpath.music.labelled import LabelledPiece
-from chordpath.workflow import predictions
-from chordpath.workflow.tables import Row
+from chordpath.workflow.tables import Row, read_json, write_json
 from chordpath.workflow.trials import MAIN
+
+
+def save_predictions(analyses: Mapping[str, list[Span]], path: str | Path) -> None:
+    rows = {name: list(map(_row, spans)) for name, spans in analyses.items()}
+    write_json(rows, path, indent=None)
+
+
+def load_predictions(path: str | Path) -> dict[str, list[Span]]:
+    return {name: [_span(*row) for row in rows] for name, rows in read_json(path).items()}
+
+
+def _row(span: Span) -> list:
+    key, tonicized, root, quality, bass, cadential = span.label
+    chord = int(root), quality, int(bass), bool(cadential)
+    return [span.onset, span.duration, span.confidence, str(key), str(tonicized), *chord]
+
+
+def _span(onset: float, duration: float, confidence: float, key: str, tonicized: str, *chord: object) -> Span:
+    return Span(onset, duration, Label._make([Key.parse(key), Key.parse(tonicized), *chord]), confidence)
 
 
 class Scores(NamedTuple):
@@ -29,7 +47,7 @@ def scores_of(paths: Iterable[str], pieces: Mapping[str, LabelledPiece]) -> Scor
 
     scores = Scores([], [], {})
     for (held_out, settings, system), files in groups.items():
-        analyses = {name: spans for file in files for name, spans in predictions.load(file).items()}
+        analyses = {name: spans for file in files for name, spans in load_predictions(file).items()}
         which = {"held_out": held_out, "settings": settings, "system": system}
         for corpus, names in _by_corpus(sorted(analyses)).items():
             evaluation = evaluate({name: pieces[name].spans for name in names}, analyses)

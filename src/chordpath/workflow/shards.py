@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
-from chordpath.workflow.fingerprints import combined, digest
+from chordpath.workflow.hashes import combined, digest
 
 
 class Named(Protocol):
@@ -29,7 +29,7 @@ class Shard(Generic[Item]):
         return [{str(path): digest(path) for path in paths} for paths in self.files]
 
     @property
-    def fingerprint(self) -> str:
+    def hash(self) -> str:
         return combined([self.items, self.hashes])
 
     def __str__(self) -> str:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from chordpath.batch import Job, analyze_files
 from chordpath.workflow.shards import Shard
+from chordpath.workflow.sources import model_file
 from chordpath.workflow.tables import write_json
-from chordpath.workflow.user_files import model_file
 
 
 def analyze_shard(

@@ -1,1 +1,0 @@
-"""The sections of the run's report, a stage each."""
