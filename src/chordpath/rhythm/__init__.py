@@ -1,0 +1,1 @@
+"""Beats and bar lines for MIDI that lacks them."""

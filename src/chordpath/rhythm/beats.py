@@ -1,0 +1,147 @@
+"""Beats in seconds, and the piece that a performance becomes when it is laid on them."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from chordpath.music.piece import EPSILON, MEASURE, TEMPO, Piece
+
+SPREAD, GAP = 0.06, 0.035  # Seconds: the notes of a chord all fall within the first, each within the second.
+OVERLAP = 0.07  # Seconds by which a legato note hangs into the next.
+TIMING = 0.03  # Seconds by which a player misses a point of the beat, as a standard deviation.
+MERGE = 4.0  # The cost of writing two chords as one.
+# The parts into which a beat may be divided, with their costs as negative log chances.
+SIMPLE = {1: 0.0, 2: 0.5, 4: 1.5, 3: 2.5, 6: 4.0, 8: 4.5, 12: 7.0, 16: 8.0}
+COMPOUND = {1: 0.0, 3: 0.5, 6: 1.5, 2: 3.5, 12: 4.5, 9: 6.0, 18: 8.0, 24: 9.0}
+
+
+class Beats(NamedTuple):
+    """At least two beats, in order. A beat of 6/8 is a dotted quarter."""
+
+    seconds: np.ndarray  # [B]
+    places: np.ndarray  # [B] How many beats of its bar come before each.
+    meters: np.ndarray  # [B, 2] The numerator and denominator.
+
+    @property
+    def compound(self) -> np.ndarray:
+        return (self.meters[:, 0] > 3) & (self.meters[:, 0] % 3 == 0)
+
+    @property
+    def per_bar(self) -> np.ndarray:
+        return self.meters[:, 0] // np.where(self.compound, 3, 1)
+
+    @property
+    def quarters(self) -> np.ndarray:
+        """The length of each beat in quarter notes."""
+        return np.where(self.compound, 12.0, 4.0) / self.meters[:, 1]
+
+    def covering(self, first: float, last: float) -> "Beats":
+        """These beats, continued at their first and last tempo until they enclose the two times."""
+        early, late = np.diff(self.seconds)[[0, -1]]
+        before = np.arange(-np.ceil((self.seconds[0] - first) / early), 0).astype(int)
+        after = np.arange(1, np.floor((last - self.seconds[-1]) / late) + 2).astype(int)
+        seconds = [self.seconds[0] + before * early, self.seconds, self.seconds[-1] + after * late]
+        opening, closing = (
+            (self.places[0] + before) % self.per_bar[0],
+            (self.places[-1] + after) % self.per_bar[-1],
+        )
+        meters = np.pad(self.meters, ((len(before), len(after)), (0, 0)), "edge")
+        return Beats(np.concatenate(seconds), np.concatenate([opening, self.places, closing]), meters)
+
+
+@njit(cache=True, nogil=True)
+def chord_numbers(seconds: np.ndarray) -> np.ndarray:
+    """Number ascending onsets from zero, so that those struck together share a number."""
+    numbers, first = np.zeros(len(seconds), np.int64), 0
+    for note in range(1, len(seconds)):
+        apart = seconds[note] - seconds[note - 1] > GAP or seconds[note] - seconds[first] > SPREAD
+        numbers[note] = numbers[note - 1] + apart
+        first = note if apart else first
+    return numbers
+
+
+def on_beats(piece: Piece, beats: Beats) -> Piece:
+    """A performance as a score: real measures, and notes on the simplest points of the beats that fit.
+
+    Time zero is the first note. The tempo changes at every chord, so that `seconds` is still as played.
+    """
+    onsets = piece.seconds(piece.notes["onset"])
+    ends = piece.seconds(piece.notes["onset"] + piece.notes["duration"])
+    beats = beats.covering(onsets[0], ends.max())
+    chord = chord_numbers(onsets)
+    struck = onsets[np.diff(chord, prepend=-1) > 0]
+    counted = np.arange(len(beats.seconds))
+    middles = np.bincount(chord, onsets) / np.bincount(chord)
+    points, parts = _quantised(np.interp(middles, beats.seconds, counted), beats)
+
+    # Beats without a note keep their own times, wherever that leaves all in order.
+    points_heard, first = np.unique(points, return_index=True)
+    earlier = np.searchsorted(points_heard, counted, side="right")
+    silent = (earlier > 0) & (earlier == np.searchsorted(struck[first], beats.seconds - GAP))
+    silent &= (earlier == np.searchsorted(struck[first], beats.seconds + GAP)) & ~np.isin(counted, points)
+    marks = np.sort(np.concatenate([points_heard, counted[silent]]))
+    seconds = np.sort(np.concatenate([struck[first], beats.seconds[silent]]))
+    if marks[-1] < counted[-1] or len(marks) < 2:
+        marks, seconds = np.append(marks, marks[-1] + 1), np.append(seconds, seconds[-1] + 0.5)
+
+    stops = _released(np.interp(ends - OVERLAP, seconds, marks), points[chord], points_heard, parts)
+    lines = np.concatenate([[0.0], np.cumsum(beats.quarters)])
+
+    def quarters(times: np.ndarray) -> np.ndarray:
+        return np.interp(times, np.arange(len(lines)), lines).round(9)
+
+    zero = quarters(points[0])
+    notes = piece.notes.copy()
+    notes["onset"] = (quarters(points[chord]) - zero).round(9)
+    notes["duration"] = np.where(notes["duration"] > 0, quarters(stops) - quarters(points[chord]), 0)
+    times = (quarters(marks) - zero).round(9)
+    # The silence before the first note is a quarter note of its own, before time zero.
+    changes = [(-1.0, seconds[0]), *zip(times[:-1], np.diff(seconds) / np.diff(times), strict=True)]
+    measures = _measures(beats, lines - zero, (notes["onset"] + notes["duration"]).max())
+    measures["signature"] = piece.measures["signature"][0]
+    return replace(piece, notes=notes, measures=measures, tempos=np.array(changes, TEMPO), live=False)
+
+
+def _quantised(places: np.ndarray, beats: Beats) -> tuple[np.ndarray, np.ndarray]:
+    """Chords' places, counted in beats, moved to points of their beats; and the parts of each beat."""
+    size = len(beats.seconds)
+    beat = places.astype(int).clip(max=size - 2)
+    lengths = np.diff(beats.seconds)[beat]
+    slack = np.hypot(TIMING, 0.03 * lengths) / lengths
+    choices = np.where(beats.compound[:, None], [*COMPOUND], [*SIMPLE])
+    costs = np.where(beats.compound[:, None], [*COMPOUND.values()], [*SIMPLE.values()])
+    for column, parts in enumerate(choices[beat].T):
+        points = np.rint(places * parts) / parts
+        merged = np.diff(points, prepend=-1) < EPSILON
+        merged[:-1] |= (points[:-1] == beat[:-1] + 1) & (np.rint(places[1:] * 8) == 8 * points[:-1])
+        costs[:, column] += np.bincount(beat, ((places - points) / slack) ** 2 / 2 + MERGE * merged, size)
+    parts = choices[np.arange(size), costs.argmin(axis=1)]
+    return np.rint(places * parts[beat]) / parts[beat], parts
+
+
+def _released(ends: np.ndarray, starts: np.ndarray, points: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    """A note lasts to the next point of the beat in which it is released, or at least to the next chord."""
+    ends = np.maximum(ends, starts + EPSILON)
+    fine = parts[ends.astype(int).clip(max=len(parts) - 1)]
+    return np.ceil(ends * fine - EPSILON / 2) / fine
+
+
+def _measures(beats: Beats, lines: np.ndarray, end: float) -> np.ndarray:
+    """The bars from time zero to `end`. `lines` holds the start of each beat, and the end of the last."""
+    firsts = np.flatnonzero(np.diff(beats.places, prepend=beats.places[0]) <= 0)
+    counts = np.diff(firsts, append=len(beats.places)) + beats.places[firsts]
+    counts[-1] = max(counts[-1], beats.per_bar[-1])
+    starts = lines[firsts] - beats.places[firsts] * beats.quarters[firsts]
+    stops = np.append(lines[firsts[1:]], starts[-1] + counts[-1] * beats.quarters[-1])
+    measures = np.zeros(len(firsts), MEASURE)
+    measures["onset"], measures["offset"] = starts.clip(min=0).round(9), (-starts).clip(min=0).round(9)
+    measures["duration"] = stops - measures["onset"]
+    measures["numerator"] = counts * np.where(beats.compound[firsts], 3, 1)
+    measures["denominator"] = beats.meters[firsts, 1]
+    measures = measures[(stops > EPSILON) & (starts < end - EPSILON)]
+    # An opening that lacks less than half of its bar is a first bar that starts with a rest.
+    pickup = measures["offset"][0] >= measures["duration"][0] - EPSILON and len(measures) > 1
+    measures["number"] = np.arange(len(measures)) + (not pickup)
+    return measures
