@@ -1,19 +1,8 @@
-"""Keys and Roman numerals of a piece, as the best path through a trellis."""
+"""Keys and Roman numerals of a piece, as the best path through a trellis.
 
-from typing import TYPE_CHECKING, Any
+A package's public names are listed in its `__init__.pyi`, and each is imported when it is first used.
+"""
 
-from chordpath.files import InputError
+import lazy_loader
 
-if TYPE_CHECKING:
-    from chordpath.analysis import Analysis, analyze
-
-__all__ = ["Analysis", "InputError", "analyze"]
-
-
-def __getattr__(name: str) -> Any:
-    """Load the music side on first use, so that `chordpath.ldp` and `chordpath.oom` do without it."""
-    if name not in __all__:
-        raise AttributeError(f"module 'chordpath' has no attribute {name!r}")
-    import chordpath.analysis
-
-    return getattr(chordpath.analysis, name)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

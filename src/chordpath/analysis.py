@@ -136,7 +136,7 @@ class Analysis:
 
 
 def analyze(
-    source: "str | Path | Stream",
+    source: "str | Path | Piece | Stream",
     *,
     model: str | Path | Model = "full",
     level: Level | None = None,

@@ -1,27 +1,32 @@
-"""Analyse many files on all cores. A bad file, even one that kills its worker, stops no other."""
+"""Analyse many files: find them, name their results, and write those. A bad file stops no other."""
 
 import os
-import signal
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from chordpath.analysis import FORMATS, analyze, known_format, loaded_model
-from chordpath.files import InputError, reading
-from chordpath.formats.pieces import SUFFIXES
+from chordpath.files import InputError, ResultWriter, is_result, reading
+from chordpath.formats.pieces import MIDI_SUFFIXES, MUSICXML_SUFFIXES, SUFFIXES
 from chordpath.formats.score import Bar, lay_out
 from chordpath.harmony.analyser import label_piece
 from chordpath.harmony.model import Model
-from chordpath.jobs import Destinations, Job, find_pieces, write_result
 from chordpath.music.piece import NOTE, UNSPELLED, Piece
+from chordpath.workers import FORK, in_workers
 
-__all__ = ["Job", "Outcome", "analyze_files", "find_pieces"]
+_RICHNESS = dict.fromkeys(MUSICXML_SUFFIXES, 0) | dict.fromkeys(MIDI_SUFFIXES, 2)
 
-FORK = sys.platform == "linux"  # Forked workers inherit the loaded model and kernels.
+
+class Job(NamedTuple):
+    """One file of a batch."""
+
+    path: Path
+    name: str  # Of its results, without their suffixes.
 
 
 class Outcome(NamedTuple):
@@ -30,10 +35,6 @@ class Outcome(NamedTuple):
     error: str = ""  # One line that names the file and the cause.
     notices: Sequence[str] = ()
     text: str = ""  # The result itself, when there is no folder to write it in.
-
-
-Task = tuple[Job, dict[str, Path | None]]  # With the path for each format.
-Work = Callable[[Task], Outcome]
 
 
 def analyze_files(
@@ -52,42 +53,40 @@ def analyze_files(
     model = loaded_model(options.get("model", "full"))
     if FORK or len(jobs) == 1:
         options["model"] = model
-    tasks: list[Task] = [(job, dict.fromkeys(formats)) for job in jobs]
     if out is not None:
         with reading(out):
             if Path(out).is_file():
                 raise InputError("is a file, and the results need a folder")
             Path(out).mkdir(parents=True, exist_ok=True)
-        pins = options.get("pins")
-        places = Destinations(Path(out), jobs, [pins] if isinstance(pins, str | Path) else [])
-        tasks = [(job, {name: places.claim(job.name, FORMATS[name]) for name in formats}) for job in jobs]
-    work = partial(_analyze_one, options=options)
-    if len(tasks) <= 1:
-        yield from map(work, tasks)
-    else:
-        _warm_up(model)
-        yield from _in_workers(work, tasks, workers or _cores())
+    pins = options.get("pins")
+    inputs = [job.path for job in jobs] + ([Path(pins)] if isinstance(pins, str | Path) else [])
+    writer = ResultWriter(inputs, reserved=(job.name for job in jobs))
+    work = partial(_analyze_one, out=out, formats=formats, writer=writer, options=options)
+    if len(jobs) <= 1:
+        yield from map(work, jobs)
+        return
+    _warm_up(model)
+    for job, outcome in zip(jobs, in_workers(work, jobs, workers), strict=True):
+        yield outcome or Outcome(job, error=f"{job.path}: the process that analysed it died")
 
 
-def _analyze_one(task: Task, options: dict[str, Any]) -> Outcome:
-    job, paths = task
+def _analyze_one(
+    job: Job, out: str | Path | None, formats: list[str], writer: ResultWriter, options: dict[str, Any]
+) -> Outcome:
     written, notices, text, error = [], [], "", ""
     try:
         if job.path.is_dir():
             raise InputError(f"holds no files ending in {', '.join(SUFFIXES)}")
         analysis = analyze(job.path, **options)
         notices += analysis.notices
-        for name, path in paths.items():
+        for name in formats:
             content = analysis.render(name)
-            if path is None:
+            if out is None:
                 text += content.decode()
-                continue
-            with reading(path):
-                if kept := write_result(path, content):
-                    notices.append(f"{path.name} has changed; the earlier one is kept as {kept}")
-            written.append(path)
-            if path.name != (usual := job.name + FORMATS[name]):
-                notices.append(f"wrote {path.name}, to leave {usual} as it is")
+            else:
+                result = writer.write(Path(out, job.name + FORMATS[name]), content)
+                written.append(result.path)
+                notices += result.notices
     except (InputError, OSError) as cause:
         error = f"{job.path}: {str(cause).removeprefix(f'{job.path}: ')}"
     except Exception as cause:  # A fault of ours on one piece must not cost the others.
@@ -101,45 +100,49 @@ def _warm_up(model: Model) -> None:
     label_piece(Piece(notes, lay_out([Bar()])), model)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def find_pieces(paths: Iterable[str | Path], *, out: str | Path | None = None) -> list[Job]:
+    """The files, and the music in the folders, each with a name of its own.
+
+    Hidden files, and earlier results in `out`, are passed over. A folder without music is a job that fails.
+    """
+    found: dict[str, Path] = {}
+    for path in map(Path, paths):
+        for file in sorted(_music_in(path, out)) or [path]:
+            found.setdefault(os.path.realpath(file), file)
+    namesakes = defaultdict(list)
+    for file in found.values():
+        namesakes[file.stem.casefold()].append(file)
+    taken = {stem for stem, files in namesakes.items() if len(files) == 1}
+    names: dict[Path, str] = {}
+    for files in namesakes.values():
+        names |= _told_apart(files, taken) if len(files) > 1 else {files[0]: files[0].stem}
+        if len({file.parent for file in files}) == 1:  # One piece's formats: the richest keeps the stem.
+            richest = min(files, key=lambda file: _RICHNESS.get(file.suffix.lower(), 1))
+            if richest.stem.casefold() not in taken:
+                names[richest] = richest.stem
+                taken.add(richest.stem.casefold())
+    return [Job(file, names[file]) for file in found.values()]
 
 
-def _in_workers(work: Work, tasks: list[Task], workers: int) -> Iterator[Outcome]:
-    """When a worker dies, the first unfinished task is tried alone, to see whether it was the cause."""
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    context = get_context("fork" if FORK else "spawn")
-    done, alone = 0, False
-    while pending := tasks[done : done + 1 if alone else None]:
-        pool = ProcessPoolExecutor(min(workers, len(pending)), context, _start_worker, (work,))
-        try:
-            for outcome in pool.map(_run, pending):
-                done += 1
-                yield outcome
-            alone = False
-        except BrokenProcessPool:
-            if alone:
-                job, _ = tasks[done]
-                done += 1
-                yield Outcome(job, error=f"{job.path}: the process that analysed it died")
-            alone = not alone
-        finally:
-            pool.shutdown(cancel_futures=True)
+def _music_in(folder: Path, out: str | Path | None) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        among_results = out is not None and Path(parent).resolve() == Path(out).resolve()
+        for path in (Path(parent, name) for name in files if not name.startswith(".")):
+            if path.suffix.lower() in SUFFIXES and not (among_results and is_result(path)):
+                yield path
 
 
-_work: Work  # Set once in each worker, so that the model is not sent with every task.
-
-
-def _start_worker(work: Work) -> None:
-    from threadpoolctl import threadpool_limits
-
-    global _work
-    _work = work
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C the parent lets the running tasks finish.
-    threadpool_limits(1)
-
-
-def _run(task: Task) -> Outcome:
-    return _work(task)
+def _told_apart(files: list[Path], taken: set[str]) -> dict[Path, str]:
+    """Name files of one stem by their suffixes, or as few of their folders as it takes, or else by number."""
+    paths = [Path(file).absolute().parts[1:] for file in files]
+    stems = [(*parts[:-1], file.stem) for parts, file in zip(paths, files, strict=True)]
+    by_path = (
+        ["_".join(parts[-depth:]) for parts in choice]
+        for depth in range(1, max(map(len, paths)) + 1)
+        for choice in (stems, paths)
+    )
+    by_number = ([f"{file.stem}_{n}" for n, file in enumerate(files, first)] for first in count(1))
+    names = next(n for n in chain(by_path, by_number) if len({*map(str.casefold, n)} - taken) == len(files))
+    taken.update(map(str.casefold, names))
+    return dict(zip(files, names, strict=True))

@@ -1,9 +1,25 @@
-"""What every reader and writer shares: the error for bad input, and atomic writes."""
+"""What all readers and writers share: the error for bad input, and writes that lose nothing."""
 
 import os
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
+from typing import NamedTuple
+
+MAX_RESULT_BYTES = 10**9
+REPLACED = ".replaced"  # The folder of earlier results, which may hold the user's edits.
+RECEIPTS = ".chordpath"  # The folder of checksums of those results that have no room for a signature.
+SIGNATURES = {  # By suffix, what a result holds even after it has been edited.
+    ".txt": [b"A question mark follows a doubtful label."],
+    ".tsv": [b"\tseconds\tnumeral\tsymbol\tconfidence"],
+    ".json": [b'"analyst": "chordpath"', b'"operators": [[['],
+    ".rntxt": [b"Analyst: chordpath"],
+    ".musicxml": [b"<!--Numerals by chordpath-->"],
+    ".mid": [b"Chords by chordpath"],
+    ".html": [b"by chordpath"],
+}
 
 
 class InputError(ValueError):
@@ -36,3 +52,64 @@ def replacing(path: str | Path) -> Iterator[Path]:
 def write_whole(path: str | Path, content: bytes) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content)
+
+
+class Written(NamedTuple):
+    path: Path
+    notices: list[str]  # A line for each file that was spared or kept.
+
+
+class ResultWriter:
+    """The one rule by which every command writes its results.
+
+    A result replaces only an earlier result, and one that may have been edited is first copied to `REPLACED`.
+    It steps aside for `inputs` and for any other file, to the first free `STEM.ASIDE.SUFFIX` not `reserved`.
+    """
+
+    def __init__(
+        self, inputs: Iterable[str | Path] = (), *, aside: str = "analysis", reserved: Iterable[str] = ()
+    ) -> None:
+        self._inputs = set(map(os.path.realpath, inputs))
+        self._aside = aside
+        self._reserved = set(map(str.casefold, reserved))
+
+    def write(self, path: Path, content: bytes) -> Written:
+        asides = (f"{path.stem}.{self._aside}{n if n > 1 else ''}" for n in count(1))
+        others = (path.with_stem(stem) for stem in asides if stem.casefold() not in self._reserved)
+        with reading(path):
+            free = next(filter(self._is_free, chain([path], others)))
+            notices = [f"wrote {free.name}, to leave {path.name} as it is"] * (free != path)
+            if free.exists() and (earlier := free.read_bytes()) != content and _is_signed(free, earlier):
+                kept = free.parent / REPLACED / f"{free.stem}.{_checksum(earlier)}{free.suffix}"
+                write_whole(kept, earlier)
+                notices.append(f"{free.name} has changed; the earlier one is kept as {kept}")
+            write_whole(free, content)
+            if not _is_signed(free, content):
+                write_whole(_receipt(free), _checksum(content).encode())
+        return Written(free, notices)
+
+    def _is_free(self, path: Path) -> bool:
+        return not os.path.lexists(path) or (os.path.realpath(path) not in self._inputs and is_result(path))
+
+
+def is_result(path: Path) -> bool:
+    """Whether a command wrote this file."""
+    try:
+        if not path.is_file() or path.stat().st_size > MAX_RESULT_BYTES:
+            return False
+        content = path.read_bytes()
+        return _is_signed(path, content) or _receipt(path).read_bytes() == _checksum(content).encode()
+    except OSError:
+        return False
+
+
+def _is_signed(path: Path, content: bytes) -> bool:
+    return any(signature in content for signature in SIGNATURES.get(path.suffix.lower(), ()))
+
+
+def _receipt(path: Path) -> Path:
+    return path.parent / RECEIPTS / f"{path.name}.crc"
+
+
+def _checksum(content: bytes) -> str:
+    return f"{zlib.crc32(content):08x}"

@@ -1,1 +1,5 @@
 """A reader or writer for each file format, to and from pieces and labels."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -18,12 +18,14 @@ MUSICXML_SUFFIXES = (".musicxml", ".xml", ".mxl")
 SUFFIXES = (*MIDI_SUFFIXES, *MUSICXML_SUFFIXES, ".krn", ".mei", ".abc")
 
 
-def read_piece(source: "str | Path | Stream", *, without_parts: Iterable[str | int] = ()) -> Piece:
+def read_piece(source: "str | Path | Piece | Stream", *, without_parts: Iterable[str | int] = ()) -> Piece:
     """Read a file, chosen by its suffix in any letter case, or a music21 stream.
 
     `without_parts` leaves out parts by name or by number, counting from 1 in `Piece.parts`.
     Raises `InputError`, which names the file and the cause.
     """
+    if isinstance(source, Piece):
+        return _without(source, without_parts)
     if not isinstance(source, str | Path):
         from chordpath.formats.streams import piece_of
 

@@ -1,0 +1,1 @@
+from .midi.writer import write_piece as write_piece

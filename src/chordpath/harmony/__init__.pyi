@@ -1,0 +1,1 @@
+from .losses import named_loss as named_loss
