@@ -1,6 +1,7 @@
 """The `chordpath` command. A command's module imports the library inside its functions, so help is quick."""
 
-import os
+import gc
+import io
 import sys
 
 import typer
@@ -30,13 +31,17 @@ app.command(context_settings=workflow.PASS_THROUGH)(workflow.run)
 
 
 def main() -> None:
+    """Run a command. Results are UTF-8 on every system, and a failure is one line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        app(prog_name="chordpath")
+        try:
+            app(prog_name="chordpath")
+        finally:
+            gc.freeze()  # Spares the exit a search of the libraries for garbage, a tenth of a short command.
+            print(end="", flush=True)
     except InputError as error:
         sys.exit(f"error: {error}")
-    except SystemExit as end:
-        if end.code:
-            raise
-    # All files are closed by now. Taking the libraries apart would add a tenth to a short command's time.
-    sys.stdout.flush()
-    os._exit(0)
+    except OSError as error:
+        sys.stdout = None  # Or Python would try, and fail, to write the rest as it exits.
+        sys.exit(f"error: {error.filename or 'cannot write the output'}: {error.strerror or error}")

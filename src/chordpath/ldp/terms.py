@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
+
+from chordpath.kernels import compiled
 
 # Sums that differ by less than this share of their terms differ by rounding alone: they tie.
 TIE = 2.0**-44
@@ -11,7 +12,7 @@ LARGEST = 1e150  # Leaves room to add up any path and to multiply by a step.
 _BLOCK = 1024
 
 # For loops that allocate nothing: counting references to their arrays would take a third of their time.
-kernel = njit(cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)  # type: ignore[call-overload]
+kernel = compiled(error_model="numpy", forceinline=True, _nrt=False)
 
 
 @dataclass(frozen=True, eq=False)

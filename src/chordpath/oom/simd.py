@@ -13,6 +13,8 @@ from numba import extending, njit, types
 from numba.core import cgutils
 from numpy.typing import DTypeLike
 
+from chordpath.kernels import compiled
+
 BYTES = 64
 ROWS = 4  # A product sums this many rows at a time, so that no sum waits for another.
 
@@ -124,7 +126,7 @@ def total(_: Any, vector: Any) -> Any:
 
 # For kernels that allocate nothing: without reference counts, passing an array costs nothing.
 _LEAN: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
-kernel = njit(cache=True, nogil=True, **_LEAN)
+kernel = compiled(**_LEAN)
 inlined = njit(forceinline=True, **_LEAN)
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from chordpath.kernels import compiled
 from chordpath.music.piece import EPSILON, MEASURE, TEMPO, Piece
 
 SPREAD, GAP = 0.06, 0.035  # Seconds: the notes of a chord all fall within the first, each within the second.
@@ -51,7 +51,7 @@ class Beats(NamedTuple):
         return Beats(np.concatenate(seconds), np.concatenate([opening, self.places, closing]), meters)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def chord_numbers(seconds: np.ndarray) -> np.ndarray:
     """Number ascending onsets from zero, so that those struck together share a number."""
     numbers, first = np.zeros(len(seconds), np.int64), 0

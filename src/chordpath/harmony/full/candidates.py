@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from chordpath.harmony.full.vocabulary import INVERSIONS, KEYS
+from chordpath.kernels import compiled
 
 NODES = 12
 VOICES = 2
@@ -28,7 +28,7 @@ class Candidates(NamedTuple):
         return (self.key * self.in_key) @ np.full(VOICES, 1 / VOICES, np.float32)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def likeliest(
     keys: np.ndarray,
     key: np.ndarray,

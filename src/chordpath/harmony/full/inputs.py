@@ -6,8 +6,8 @@ Pitches are counted from the piece's first note, so a transposed piece gives the
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from chordpath.kernels import compiled
 from chordpath.music.piece import EPSILON, Piece
 
 # The channels of a pitch class.
@@ -89,7 +89,7 @@ def _sharpness(piece: Piece, notes: np.ndarray) -> np.ndarray:
     return ((fifths - (total[high] - total[low]) / (high - low)) / 5).clip(-2, 2)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _describe(
     channels: np.ndarray,
     texture: np.ndarray,
@@ -143,7 +143,7 @@ def _describe(
     _share_surroundings(channels, lengths, low)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _share_groups(channels: np.ndarray, groups: np.ndarray, lengths: np.ndarray, low: np.ndarray) -> None:
     for kind in range(len(groups)):
         start = 0
@@ -163,7 +163,7 @@ def _share_groups(channels: np.ndarray, groups: np.ndarray, lengths: np.ndarray,
             start = stop
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _share_surroundings(channels: np.ndarray, lengths: np.ndarray, low: np.ndarray) -> None:
     for backward in range(2):
         memory = np.zeros((len(HORIZONS), 12))
