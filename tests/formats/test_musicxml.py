@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from chordpath.files import InputError
-from chordpath.formats.musicxml import document as musicxml_document
+from chordpath.formats import xml_files
 from chordpath.formats.pieces import read_piece
 from chordpath.music.pitch import pitch_name
 
@@ -166,7 +166,7 @@ def test_refusals_name_the_file_and_the_cause(read, text, cause):
 
 
 def test_the_unpacked_size_is_limited(tmp_path, monkeypatch):
-    monkeypatch.setattr(musicxml_document, "MAX_MEGABYTES", 1)
+    monkeypatch.setattr(xml_files, "MAX_MEGABYTES", 1)
     with zipfile.ZipFile(tmp_path / "large.mxl", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("score.xml", SIMPLE + " " * 2_000_000)
     with pytest.raises(InputError, match="more than 1 MB"):

@@ -11,9 +11,9 @@ from pathlib import Path
 from lxml import etree
 
 from chordpath.files import InputError
-from chordpath.formats.limits import check_size, read_bytes
-from chordpath.formats.musicxml.document import MAX_MEGABYTES, Element, parse_xml
+from chordpath.formats.limits import check_size
 from chordpath.formats.score import Bar, Score, dotted, transposition, written_meter
+from chordpath.formats.xml_files import Element, open_xml
 from chordpath.music.piece import Piece
 from chordpath.music.pitch import midi_pitch, signature_alter, spelling_of
 
@@ -32,7 +32,7 @@ class _Staff:
 
 
 def read(path: Path) -> Piece:
-    root = parse_xml(read_bytes(path, MAX_MEGABYTES))
+    root = open_xml(path, ".mei")
     for element in root.iter(etree.Element):
         element.tag = element.tag.rpartition("}")[2]
     if root.tag != "mei":

@@ -38,26 +38,18 @@ def _read(path: Path) -> Piece:
     """Each reader is imported on demand, so that a short command starts fast."""
     suffix = path.suffix.lower()
     if suffix in MIDI_SUFFIXES:
-        from chordpath.formats.midi import reader as midi
-
-        return midi.read(path)
-    if suffix in MUSICXML_SUFFIXES:
-        from chordpath.formats.musicxml import reader as musicxml
-
-        return musicxml.read(path)
-    if suffix == ".krn":
-        from chordpath.formats import kern
-
-        return kern.read(path)
-    if suffix == ".mei":
-        from chordpath.formats import mei
-
-        return mei.read(path)
-    if suffix == ".abc":
-        from chordpath.formats import abc_notation
-
-        return abc_notation.read(path)
-    raise InputError(f"is not a kind of file that can be read ({', '.join(SUFFIXES)})")
+        from chordpath.formats.midi.reader import read
+    elif suffix in MUSICXML_SUFFIXES:
+        from chordpath.formats.musicxml.reader import read
+    elif suffix == ".krn":
+        from chordpath.formats.kern import read
+    elif suffix == ".mei":
+        from chordpath.formats.mei import read
+    elif suffix == ".abc":
+        from chordpath.formats.abc_notation import read
+    else:
+        raise InputError(f"is not a kind of file that can be read ({', '.join(SUFFIXES)})")
+    return read(path)
 
 
 def _without(piece: Piece, unwanted: Iterable[str | int]) -> Piece:

@@ -16,6 +16,11 @@ from chordpath.music.pitch import nearest_spelling
 
 DECIMALS = 9  # Rounding here makes sums of tuplets equal.
 SLACK = 0.02  # Rounded tuplets may end this far from the bar line, or from the note they are tied to.
+_SHORT_VALUES = ("eighth", "16th", "32nd", "64th", "128th", "256th", "512th", "1024th")
+NOTE_VALUES = {
+    name: 16 / 2**halvings
+    for halvings, name in enumerate(("long", "breve", "whole", "half", "quarter", *_SHORT_VALUES))
+}
 
 
 @dataclass

@@ -1,10 +1,7 @@
-"""Open a MusicXML document safely, and walk its measures with the time cursor."""
+"""Open a MusicXML document, and walk its measures with the time cursor."""
 
 import math
-import zipfile
-import zlib
 from collections.abc import Iterator
-from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,25 +9,9 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from chordpath.files import InputError
-from chordpath.formats.limits import bounded, read_bytes
-from chordpath.formats.score import dotted
+from chordpath.formats.score import NOTE_VALUES, dotted
+from chordpath.formats.xml_files import open_xml
 
-MAX_MEGABYTES = 200
-MAX_TAGS = 10_000_000
-_NOTE_NAMES = (
-    "long",
-    "breve",
-    "whole",
-    "half",
-    "quarter",
-    "eighth",
-    "16th",
-    "32nd",
-    "64th",
-    "128th",
-    "256th",
-)
-NOTE_VALUES = {name: 16 / 2**halvings for halvings, name in enumerate(_NOTE_NAMES)}
 _DRIFT = 0.04  # How far a run of rounded tuplets may leave the cursor from its true place.
 
 # One pass over just these tags, filtered inside lxml, is several times faster than a search in each note.
@@ -61,54 +42,14 @@ class WalkedMeasure(NamedTuple):
     divisions: float  # In force at the measure's end.
 
 
-def parse_xml(data: bytes, *, verbatim: bool = False) -> Element:
-    """Parse without reading a DTD or expanding an entity. `verbatim` keeps white space and comments."""
-    if len(data) > 3 * MAX_TAGS and data.count(b"<") > MAX_TAGS:
-        raise InputError(f"has more than {MAX_TAGS:,} XML tags")
-    parser = etree.XMLParser(
-        resolve_entities=False,
-        load_dtd=False,
-        no_network=True,
-        remove_blank_text=not verbatim,
-        remove_comments=not verbatim,
-    )
-    try:
-        root = etree.fromstring(data.lstrip(), parser)
-    except etree.XMLSyntaxError as error:
-        raise InputError(f"is cut short or is not well-formed XML: {' '.join(error.msg.split())}") from error
-    declarations = root.getroottree().docinfo.internalDTD
-    if declarations is not None and declarations.entities():
-        raise InputError("declares XML entities, which are never expanded")
-    return root
-
-
 def open_score(path: Path, *, verbatim: bool = False) -> Element:
     """The `score-partwise` element of a plain or compressed file. A timewise score is turned partwise."""
-    data = read_bytes(path, MAX_MEGABYTES)
-    root = parse_xml(_unpacked(data) if data.startswith(b"PK") else data, verbatim=verbatim)
+    root = open_xml(path, ".xml", ".musicxml", verbatim=verbatim)
     if root.tag == "score-timewise":
         _turn_partwise(root)
     if root.tag != "score-partwise":
         raise InputError(f"is not a MusicXML score: its root element is <{etree.QName(root).localname}>")
     return root
-
-
-def _unpacked(data: bytes) -> bytes:
-    try:
-        with zipfile.ZipFile(BytesIO(data)) as archive:
-            listed = archive.namelist()
-            names = [name for name in listed if name.lower().endswith((".xml", ".musicxml"))]
-            if "META-INF/container.xml" in listed:
-                container = parse_xml(bounded(archive.open("META-INF/container.xml"), 1))
-                names = [entry.get("full-path") for entry in container.iter("{*}rootfile")] + names
-            for name in names:
-                if name in listed and not name.startswith(("META-INF/", "__MACOSX/")):
-                    return bounded(archive.open(name), MAX_MEGABYTES)
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-        raise InputError(f"is cut short or is not a readable archive: {error}") from error
-    raise InputError("is an archive with no MusicXML score in it")
 
 
 def _turn_partwise(root: Element) -> None:
