@@ -223,6 +223,96 @@ def test_the_pedal_holds_a_broken_chord_but_not_a_scale(read, tmp_path):
     assert heard(midi.read(tmp_path / "piece.mid", pedal=False)) == broken
 
 
+def control(tick, number, value=127, channel=0):
+    return tick, bytes([0xB0 + channel, number, value])
+
+
+def named(name, notes, *extra, **options):
+    return [(0, meta(3, name)), *extra, *events(notes, **options)]
+
+
+@pytest.mark.parametrize("port", [meta(0x21, b"\x01"), meta(0x09, b"Second synthesizer")])
+def test_programs_tuning_and_pedals_belong_to_a_port(read, port):
+    first = [(0, meta(0x09, b"First synthesizer")), *events([(0, 1, 48), (3, 1, 72)])]
+    up_a_tone = [control(0, 101, 0), control(0, 100, 2), control(0, 6, 66), control(0, 64)]
+    taiko = [(0, port), (0, b"\xc0\x74"), *events([(0, 1, 61)])]
+    assert heard(read(smf(first, taiko))) == [(0, 1, 48), (3, 1, 72)]
+    tuned = [(0, port), *up_a_tone, *events([(0, 4, 60)])]
+    assert heard(read(smf(first, tuned))) == [(0, 1, 48), (0, 4, 62), (3, 1, 72)]
+
+
+@pytest.mark.parametrize(
+    ("controls", "lengths"),
+    [
+        ([control(240, 66), control(1920, 66, 0)], [4, 1, 1]),
+        ([control(240, 66), control(1440, 121, 0)], [3, 1, 1]),
+        ([control(0, 64), control(1440, 121, 0)], [3, 2, 1]),
+        ([control(0, 64), control(960, 120, 0), control(2880, 64, 0)], [2, 1, 1]),
+        ([control(240, 123, 0)], [0.5, 1, 1]),
+    ],
+    ids=["sostenuto", "sostenuto reset", "sustain reset", "all sound off", "all notes off"],
+)
+def test_controllers_hold_and_lift_notes(read, controls, lengths):
+    piece = read(plain(*controls, notes=[(0, 1, 36), (1, 1, 55), (7, 1, 72)]))
+    assert piece.notes["duration"].tolist() == lengths
+
+
+@pytest.mark.parametrize(
+    ("setting", "channel", "pitches"),
+    [
+        (control(0, 0, 121, channel=9), 9, [48, 60]),
+        (control(0, 0, 0, channel=9), 9, [48]),
+        (control(0, 0, 120, channel=3), 3, [48]),
+        ((0, b"\xf0\x08\x43\x10\x4c\x08\x03\x07\x02\xf7"), 3, [48]),
+        ((0, b"\xf0\x07\x7f\x7f\x04\x04\x00\x42\xf7"), 3, [50, 62]),
+    ],
+    ids=["melodic bank", "bank 0", "drum bank", "XG drum part", "master tuning"],
+)
+def test_banks_and_system_messages(read, setting, channel, pitches):
+    piece = read(smf(events([(0, 4, 48)]), [setting, *events([(0, 4, 60)], channel=channel)]))
+    assert piece.notes["pitch"].tolist() == pitches
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"),
+    [
+        *[(name, False) for name in (b"Drums", b"808_Kick", b"HI-HAT 2", b"Bass Drum", b"Schlagzeug")],
+        *[(name, True) for name in (b"Steel Drums", b"Drum & Bass", b"Percussive Organ", b"Tomas")],
+    ],
+)
+def test_a_drum_track_is_known_by_its_name(read, name, kept):
+    piece = read(smf([meter(4)], events(), named(name, [(0, 1, 42), (1, 1, 42)])))
+    assert (42 in piece.notes["pitch"], not piece.notices) == (kept, kept)
+
+
+def test_a_drum_track_is_known_by_its_beat(read):
+    beat = [(step / 2, 0.25, 42) for step in range(32)] + [(n, 0.25, 36 + n % 2 * 2) for n in range(16)]
+    piece = read(smf([meter(4)], events(), named(b"Track 2", beat)))
+    assert heard(piece) == NOTES
+    assert piece.notices == ("left out 48 notes of track 'Track 2' as drums or sound effects",)
+    assert heard(read(smf([meter(4)], named(b"Drums", NOTES)))) == NOTES
+
+
+@pytest.mark.parametrize("keys", [(0, 1), (12, 14), (24, 23), (120, 121)])
+def test_key_switches_are_left_out_with_a_notice(read, keys):
+    piece = read(plain(notes=NOTES + [(4 * bar, 0.25, keys[bar % 2]) for bar in range(8)]))
+    assert heard(piece) == NOTES
+    assert "8 notes of track 2 as key switches" in piece.notices[0]
+
+
+def test_a_deep_bass_is_no_key_switch(read):
+    notes = [(0, 4, 24), (0, 4, 60), (4, 4, 23), (4, 4, 62), (8, 4, 19), (8, 4, 62)]
+    assert heard(read(plain(notes=notes))) == notes
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Flûte", "cp1252"), ("ピアノ", "shift_jis"), ("Flûte", "utf-8")]
+)
+def test_track_names_in_the_usual_encodings(read, name, encoding):
+    data = smf([meter(4)], named(name.encode(encoding), [(0, 1, 90)]), events())
+    assert heard(read(data, without_parts=[name])) == NOTES
+
+
 def test_free_playing_is_live_and_keeps_its_times(read):
     ticks = np.cumsum(np.random.default_rng(1).integers(150, 400, 80))
     piece = read(

@@ -1,5 +1,6 @@
 """The limits that every reader of music enforces before it spends time or memory."""
 
+import math
 from pathlib import Path
 from typing import IO
 
@@ -7,6 +8,7 @@ from chordpath.files import InputError
 from chordpath.music.piece import MAX_MEASURES, MAX_NOTES
 
 MEGABYTE = 1_000_000
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "shift_jis", "latin_1"]
 MAX_PARTS = 1_000
 MAX_QUARTERS = 4 * MAX_MEASURES
 
@@ -24,6 +26,15 @@ def bounded(stream: IO[bytes], megabytes: int) -> bytes:
 def read_bytes(path: Path, megabytes: int) -> bytes:
     with path.open("rb") as stream:
         return bounded(stream, megabytes)
+
+
+def text_of(data: bytes) -> str:
+    """Text in a file that does not say how it is encoded."""
+    if data.isascii():
+        return data.decode()  # Spares most files the import.
+    from charset_normalizer import from_bytes
+
+    return str(from_bytes(data, threshold=math.inf, cp_isolation=_ENCODINGS).best())
 
 
 def check_size(*, notes: int = 0, measures: float = 0, quarters: float = 0, parts: int = 0) -> None:

@@ -67,6 +67,10 @@ class Score:
         return Piece(_join_ties(notes, tied > 0), measures, tempos, part_names(self.parts), title=self.title)
 
 
+def counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
 def part_names(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(" ".join(name.split()) or f"Part {number}" for number, name in enumerate(names, 1))
 

@@ -1,124 +1,148 @@
-"""MIDI messages to pitched notes, in ticks: pairing, drums, tuning, and when the sustain pedal is down."""
+"""MIDI messages to pitched notes, in ticks: strokes paired with releases, without drums or key switches."""
 
 import re
 
 import numpy as np
 
 from chordpath.formats.limits import check_size
-from chordpath.formats.midi.smf import (
-    CONTROL,
-    DRUM_CHANNEL,
-    NOTE_OFF,
-    NOTE_ON,
-    PROGRAM,
-    SYSEX,
-    MidiFile,
-    Track,
-)
+from chordpath.formats.midi.channels import SOSTENUTO, SUSTAIN, channels_of
+from chordpath.formats.midi.smf import NOTE_OFF, NOTE_ON, MidiFile
+from chordpath.formats.score import counted
 
+# The channel is 16 * port + channel.
 KEYSTROKE = np.dtype([(name, "i8") for name in ("on", "off", "pitch", "channel", "track")])
-BANK, DATA_ENTRY, SUSTAIN, NRPN, RPN_LOW, RPN_HIGH, ALL_SOUND_OFF, ALL_NOTES_OFF = (
-    0,
-    6,
-    64,
-    (98, 99),
-    100,
-    101,
-    120,
-    123,
-)
 FIRST_UNPITCHED_PROGRAM = 115  # Woodblock, drums and sound effects end the General MIDI list.
-_GS_RHYTHM_PART = re.compile(rb"\x41.\x42\x12\x40([\x10-\x1f])\x15(.)", re.DOTALL)
-_GS_CHANNELS = (9, 0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 11, 12, 13, 14, 15)
+TUNED_PERCUSSION = (*range(8, 16), 47, 108, 114)  # Programs: mallets, timpani, kalimba, steel drums.
+KICKS, SNARES, CYMBALS = (35, 36), (37, 38, 39, 40), (42, 44, 46, 49, 51, 57)  # Keys of a General MIDI kit.
+LOWEST_KEY, HIGHEST_KEY = 21, 108  # Of a piano.
+_DRUM_NAME = re.compile(
+    r"\b(drum(s|set|kit|mer)?|perc(s|ussions?|usi[oó]n|ussione?)?|kick|snare|hi ?hats?|hats|cymbals?"
+    r"|toms|claps?|shakers?|tambourine|cowbell|congas?|bongos?|schlagzeug|batterie|batt?er[ií]a"
+    r"|(ez|superior)drummer)\b|ドラム"
+)
+_PITCHED_NAME = re.compile(
+    r"steel|tuned|pitched|melod|chromatic|mallet|timp|kettle|marimba|vib|xylo|glock|bell\b(?<!cowbell)|piano|keys"
+    r"|organ|guitar|synth(?! drum)|string|pad\b(?<!drum pad)|lead|chord|vo(ice|cal)|bass(?! ?drum)"
+)
 _UNCLOSED = -1
+_NEVER = np.iinfo(np.int64).max
 
-Changes = list[tuple[int, int]]  # A setting's value from each tick on.
 
-
-def keystrokes(midi: MidiFile) -> np.ndarray:
-    """Every pitched note at its sounding pitch."""
+def keystrokes(midi: MidiFile) -> tuple[np.ndarray, list[str]]:
+    """Every pitched note at its sounding pitch, and a notice of each kind of note left out by judgement."""
     struck = [_is_strike(track.messages).sum() for track in midi.tracks]
     check_size(notes=sum(struck))
-    paired = [
-        _paired(track, index, midi.resolution) for index, track in enumerate(midi.tracks) if struck[index]
-    ]
+    paired = [_paired(midi, index) for index, count in enumerate(struck) if count]
     notes = np.concatenate([np.empty(0, KEYSTROKE), *paired])
-    settings, pitched = _settings(midi), np.ones(len(notes), bool)
-    for channel in np.unique(notes["channel"]).tolist():
-        here = notes["channel"] == channel
-        ticks, messages = notes["on"][here], settings[settings[:, 1] & 0xF == channel]
-        programs = messages[messages[:, 1] & 0xF0 == PROGRAM][:, [0, 2]].tolist()
-        controls = messages[messages[:, 1] & 0xF0 == CONTROL]
-        pitched[here] = ~_at(ticks, _drum_kit(midi, controls, channel)).astype(bool)
-        pitched[here] &= _at(ticks, programs) < FIRST_UNPITCHED_PROGRAM
-        notes["pitch"][here] += _at(ticks, _coarse_tuning(controls))
-    return notes[pitched & (notes["pitch"] >= 0) & (notes["pitch"] < 128)]
+    drums, programs, tuning = np.zeros((3, len(notes)), int)
+    last = notes["off"].max(initial=0)
+    numbers, groups = _groups(notes["channel"])
+    for channel, here in zip(channels_of(midi, numbers).values(), groups, strict=True):
+        ticks, silences = notes["on"][here], np.append(channel.silences(), _NEVER)
+        notes["off"][here] = np.minimum(
+            notes["off"][here], silences[np.searchsorted(silences, ticks, "right")]
+        )
+        notes["off"][here] = _held(notes[here], channel.presses(SOSTENUTO).clip(max=last))
+        drums[here], programs[here] = channel.plays_drums(ticks), channel.program(ticks)
+        tuning[here] = channel.tuning(ticks)
+    kept, notices = _pitched(midi, notes[drums == 0], programs[drums == 0])
+    notes["pitch"] += tuning
+    notes = notes[drums == 0][kept]
+    return notes[(notes["pitch"] >= 0) & (notes["pitch"] < 128)], notices
 
 
-def pedal_presses(midi: MidiFile) -> dict[int, np.ndarray]:
-    """For each channel that uses the sustain pedal, rows of the ticks at which it goes down and up."""
-    settings = _settings(midi)
-    pedal = settings[(settings[:, 1] & 0xF0 == CONTROL) & (settings[:, 2] == SUSTAIN)]
-    end = max(track.end for track in midi.tracks)
-    presses = {}
-    for channel in np.unique(pedal[:, 1] & 0xF).tolist():
-        ticks, _, _, depths = pedal[pedal[:, 1] & 0xF == channel].T
-        moves = np.append(ticks, end)[np.diff(depths >= 64, prepend=False, append=False)]
-        if len(moves):
-            presses[channel] = moves.reshape(-1, 2)
-    return presses
+def pedal_presses(midi: MidiFile, channels: np.ndarray) -> dict[int, np.ndarray]:
+    """For each of these channels with a sustain pedal, rows of the ticks at which it goes down and up."""
+    presses = {
+        number: channel.presses(SUSTAIN) for number, channel in channels_of(midi, np.unique(channels)).items()
+    }
+    return {number: rows for number, rows in presses.items() if len(rows)}
+
+
+def _groups(keys: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The distinct keys, and where each is."""
+    order = np.argsort(keys, kind="stable")
+    distinct, firsts = np.unique(keys[order], return_index=True)
+    return distinct, np.split(order, firsts)[1:]
+
+
+def _pitched(midi: MidiFile, notes: np.ndarray, programs: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Which notes are music, where no channel says that they are drums. Sequencers do not need it to."""
+    effects = programs >= FIRST_UNPITCHED_PROGRAM
+    drums, switches = effects.copy(), np.zeros(len(notes), bool)
+    for here in _groups(notes["track"] << 16 | notes["channel"])[1]:
+        own = notes[here]
+        # The name of the only track is the title.
+        name = re.sub(r"[\W\d_]+", " ", midi.tracks[own["track"][0]].name.casefold()) * (len(midi.tracks) > 1)
+        named = _DRUM_NAME.search(name) and not _PITCHED_NAME.search(name)
+        if (named and programs[here[0]] not in TUNED_PERCUSSION) or _plays_a_kit(own):
+            drums[here] = True
+        else:
+            switches[here] = _key_switches(own, midi.resolution)
+    if (drums | switches).all():  # A guess never costs the whole piece.
+        drums, switches = effects, np.zeros_like(switches)
+
+    def where(chosen: np.ndarray) -> str:
+        if len(midi.tracks) == 1:
+            return ", ".join(f"channel {channel % 16 + 1}" for channel in np.unique(notes["channel"][chosen]))
+        names = {index: midi.tracks[index].name for index in np.unique(notes["track"][chosen]).tolist()}
+        return ", ".join(f"track {name or index + 1!r}" for index, name in names.items())
+
+    kinds = {"drums or sound effects": drums, "key switches, beyond the range of the music": switches}
+    notices = [
+        f"left out {counted(chosen.sum(), 'note')} of {where(chosen)} as {kind}"
+        for kind, chosen in kinds.items()
+        if chosen.any()
+    ]
+    return ~(drums | switches), notices
+
+
+def _plays_a_kit(notes: np.ndarray) -> bool:
+    """Nearly all keys are those of kick, snare and cymbal, and cymbals are struck along with both others."""
+    if len(notes) < 16 or np.median(notes["pitch"]) > max(CYMBALS):
+        return False
+    kicks, snares, cymbals = (notes["on"][np.isin(notes["pitch"], keys)] for keys in (KICKS, SNARES, CYMBALS))
+    together = min(np.isin(kicks, cymbals).sum(), np.isin(snares, cymbals).sum())
+    return len(kicks) + len(snares) + len(cymbals) >= 0.9 * len(notes) and together >= 0.05 * len(notes)
+
+
+def _key_switches(notes: np.ndarray, resolution: float) -> np.ndarray:
+    """Notes that choose a sampler's articulation. They lie outside its range, with a gap to the music."""
+    pitches, lengths = notes["pitch"], notes["off"] - notes["on"]
+    used = np.unique(pitches)
+    switches = pitches < 12
+    for gap in np.flatnonzero(np.diff(used) > 7).tolist():
+        below, above = used[gap], used[gap + 1]
+        low = pitches <= below
+        # Within the piano's range they also are brief, on neighbouring keys, and far from longer notes.
+        if below < LOWEST_KEY or (
+            below < 36
+            and above - below >= 19
+            and 1 in np.diff(used[: gap + 1])
+            and lengths[low].max() <= min(resolution, np.median(lengths[~low])) / 2
+        ):
+            switches |= low
+        elif above > HIGHEST_KEY and above - below > 12:
+            switches |= ~low
+    return switches
+
+
+def _held(notes: np.ndarray, presses: np.ndarray) -> np.ndarray:
+    """When notes end under the sostenuto pedal, which holds the keys that are down as it is pressed."""
+    if not len(presses):
+        return notes["off"]
+    downs, lifts = presses.T
+    press = np.searchsorted(downs, notes["off"]) - 1
+    caught = (press >= 0) & (downs[press] >= notes["on"])
+    return np.where(caught, np.maximum(notes["off"], lifts[press]), notes["off"])
 
 
 def _is_strike(messages: np.ndarray) -> np.ndarray:
     return (messages[:, 1] & 0xF0 == NOTE_ON) & (messages[:, 3] > 0)
 
 
-def _settings(midi: MidiFile) -> np.ndarray:
-    """The control and program changes of all tracks in order of time: a channel obeys them all."""
-    rows = np.concatenate([np.empty((0, 4), int), *(track.messages for track in midi.tracks)])
-    rows = rows[(rows[:, 1] >= CONTROL) & (rows[:, 1] < PROGRAM + 16)]
-    return rows[np.argsort(rows[:, 0], kind="stable")]
-
-
-def _at(ticks: np.ndarray, changes: Changes) -> np.ndarray:
-    """A setting's value at each tick: zero before its first change."""
-    starts, values = np.array([(0, 0), *changes]).T
-    return values[np.searchsorted(starts, ticks, side="right") - 1]
-
-
-def _drum_kit(midi: MidiFile, controls: np.ndarray, channel: int) -> Changes:
-    """Channel 10 is drums, and so is one made a rhythm part by Roland GS or given a drum bank."""
-    changes = [(0, int(channel == DRUM_CHANNEL))]
-    exclusive = midi.metas(SYSEX)
-    for tick, data in exclusive:
-        if (match := _GS_RHYTHM_PART.match(data)) and _GS_CHANNELS[match[1][0] & 0xF] == channel:
-            changes.append((tick, match[2][0]))
-    if channel != DRUM_CHANNEL:
-        # Bank 127 is drums only in Yamaha's XG. In GS it holds pitched sounds.
-        drum_banks = (120, 126, 127) if any(data.startswith(b"\x43") for _, data in exclusive) else (120,)
-        banks = controls[controls[:, 2] == BANK]
-        if np.isin(banks[:, 3], drum_banks).any():
-            changes += [(tick, bank in drum_banks) for tick, _, _, bank in banks.tolist()]
-    return sorted(changes, key=lambda change: change[0])
-
-
-def _coarse_tuning(controls: np.ndarray) -> Changes:
-    """Semitones, set by data entry while registered parameter (0, 2) is selected."""
-    selected: dict[int, int] = {}
-    changes = []
-    for tick, _, control, value in controls[
-        np.isin(controls[:, 2], (DATA_ENTRY, *NRPN, RPN_LOW, RPN_HIGH))
-    ].tolist():
-        if control in NRPN:
-            selected.clear()
-        elif control != DATA_ENTRY:
-            selected[control] = value
-        elif selected == {RPN_HIGH: 0, RPN_LOW: 2}:
-            changes.append((tick, value - 64))
-    return changes
-
-
-def _paired(track: Track, index: int, resolution: float) -> np.ndarray:
+def _paired(midi: MidiFile, index: int) -> np.ndarray:
+    track = midi.tracks[index]
     ticks, status, pitch, _ = track.messages.T
     keys = (status & 0xF) * 128 + pitch
     strikes = _is_strike(track.messages)
@@ -140,8 +164,8 @@ def _paired(track: Track, index: int, resolution: float) -> np.ndarray:
         notes["off"][first:last] = _releases(notes["on"][first:last], offs[first_off:last_off])
     for channel in np.unique(notes["channel"][notes["off"] == _UNCLOSED]):
         here = notes["channel"] == channel
-        silences = ticks[(status == CONTROL + channel) & np.isin(pitch, (ALL_SOUND_OFF, ALL_NOTES_OFF))]
-        notes["off"][here] = _closed(notes["on"][here], notes["off"][here], silences, track.end, resolution)
+        notes["off"][here] = _closed(notes["on"][here], notes["off"][here], track.end, midi.resolution)
+    notes["channel"] += 16 * midi.ports(track, notes["on"])
     return notes
 
 
@@ -150,22 +174,17 @@ def _releases(ons: np.ndarray, offs: np.ndarray) -> np.ndarray:
     if len(ons) == len(offs) and (offs >= ons).all():
         return offs
     # A lost or doubled message must not put every later note of this key out of step.
-    never = np.iinfo(np.int64).max
-    first_off = np.append(offs, never)[np.searchsorted(offs, ons, side="right")]
-    next_on = np.append(ons, never)[np.searchsorted(ons, ons, side="right")]
-    return np.where((first_off <= next_on) & (first_off < never), first_off, _UNCLOSED)
+    first_off = np.append(offs, _NEVER)[np.searchsorted(offs, ons, side="right")]
+    next_on = np.append(ons, _NEVER)[np.searchsorted(ons, ons, side="right")]
+    return np.where((first_off <= next_on) & (first_off < _NEVER), first_off, _UNCLOSED)
 
 
-def _closed(
-    ons: np.ndarray, offs: np.ndarray, silences: np.ndarray, end: int, resolution: float
-) -> np.ndarray:
-    """End an unclosed note with the notes struck with it, or else at the next stroke or all-notes-off."""
+def _closed(ons: np.ndarray, offs: np.ndarray, end: int, resolution: float) -> np.ndarray:
+    """End an unclosed note with the notes struck with it, or else at the next stroke."""
     moments, moment = np.unique(ons, return_inverse=True)
     companions = np.full(len(moments), _UNCLOSED)
     np.maximum.at(companions, moment, offs)
     whole_note = moments[-1] + round(4 * resolution)
-    stops = np.union1d(
-        np.append(moments, silences), [min(end, whole_note) if end > moments[-1] else whole_note]
-    )
+    stops = np.union1d(moments, [min(end, whole_note) if end > moments[-1] else whole_note])
     guess = np.where(companions > moments, companions, stops[np.searchsorted(stops, moments, side="right")])
     return np.where(offs == _UNCLOSED, guess[moment], offs)

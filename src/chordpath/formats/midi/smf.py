@@ -13,11 +13,12 @@ from pathlib import Path
 import numpy as np
 
 from chordpath.files import InputError
-from chordpath.formats.limits import check_size, read_bytes
+from chordpath.formats.limits import check_size, read_bytes, text_of
 
 MAX_MEGABYTES = 16
 NOTE_OFF, NOTE_ON, CONTROL, PROGRAM, SYSEX = 0x80, 0x90, 0xB0, 0xC0, 0xF0
 TRACK_NAME, INSTRUMENT_NAME, MARKER, CUE, END_OF_TRACK = 0x03, 0x04, 0x06, 0x07, 0x2F
+DEVICE_NAME, PORT = 0x09, 0x21
 SET_TEMPO, TIME_SIGNATURE, KEY_SIGNATURE = 0x51, 0x58, 0x59
 DRUM_CHANNEL = 9
 _STRAY_DATA_BYTES = {0xF1: 1, 0xF2: 2, 0xF3: 1}
@@ -30,6 +31,14 @@ class Track:
     end: int
     messages: np.ndarray  # Rows of tick, status, first and second data byte.
     metas: list[tuple[int, int, bytes]]  # Tick, kind (or SYSEX), payload.
+
+    @cached_property
+    def name(self) -> str:
+        names = (
+            data for wanted in (TRACK_NAME, INSTRUMENT_NAME) for _, kind, data in self.metas if kind == wanted
+        )
+        text = text_of(next(filter(None, names), b"")[:1000])
+        return "".join(letter if letter.isprintable() else " " for letter in text).strip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +53,19 @@ class MidiFile:
             (tick, data) for track in self.tracks for tick, its_kind, data in track.metas if its_kind == kind
         ]
         return sorted(found, key=lambda event: event[0])
+
+    def ports(self, track: Track, ticks: np.ndarray) -> np.ndarray:
+        """The port that a track plays on at each tick. Each port has sixteen channels of its own."""
+        changes = [(tick, data[0]) for tick, kind, data in track.metas if kind == PORT and data] or [
+            (tick, self._devices[data]) for tick, kind, data in track.metas if kind == DEVICE_NAME
+        ]
+        starts, ports = np.array(changes or [(0, 0)]).T
+        return ports[(np.searchsorted(starts, ticks, side="right") - 1).clip(min=0)]
+
+    @cached_property
+    def _devices(self) -> dict[bytes, int]:
+        names = dict.fromkeys(data for _, data in self.metas(DEVICE_NAME))
+        return {name: port % 256 for port, name in enumerate(names)}
 
     @cached_property
     def tempos(self) -> dict[int, float]:
