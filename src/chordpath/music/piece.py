@@ -49,6 +49,7 @@ class Piece:
     movements: tuple[int, ...] = (0,)  # The index of each movement's first measure.
     symbols: tuple[Mark, ...] = ()  # The chord symbols written in the file, each with its `chord` and `end`.
     notices: tuple[str, ...] = ()  # A line for each thing that reading it guessed or left out.
+    numerals: tuple[tuple[float, str], ...] = ()  # The Roman numerals written in the file: onset and text.
 
     def __post_init__(self) -> None:
         if not (self.notes["duration"] > 0).any():
