@@ -23,6 +23,11 @@ benchmarks: .venv/has-dev .venv/has-cluster
 
 # Rebuild the shipped models and their scores, apart from the results of `make run`.
 models: .venv/has-train
+	mkdir -p results/benchmark/data/corpora
+	for name in dilemmadata chorales pop909-cl asap; do \
+	  found=$$($(BIN)/python -c "from benchmarks.data import folder; print(folder('corpora/$$name'))") && \
+	  ln -sfn "$$found" results/benchmark/data/corpora/$$name || exit 1; \
+	done
 	$(BIN)/chordpath run --directory results/benchmark --configfile workflow/configs/benchmark.yaml $(ARGS)
 
 # Pin the versions that .venv holds.

@@ -2,9 +2,11 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+from benchmarks.data import MissingDataError
 
 SHARED = Path(os.environ.get("CHORDPATH_DATA", Path(__file__).resolve().parents[2] / "shared"))
 
@@ -27,6 +29,14 @@ class Figure:
         target = ", ".join(f"{sign} {bound:g}" for sign, bound in bounds.items() if bound is not None)
         value = f"{self.value:,.0f}" if abs(self.value) >= 1000 else f"{self.value:.3g}"
         return f"| {self.name} | {value} | {target}{'' if self.met else ' **missed**'} | {self.beside} |"
+
+
+def where_present(figures: Iterable[Figure]) -> Iterator[Figure]:
+    """The figures of a generator up to the first whose data is absent, with a row that says so."""
+    try:
+        yield from figures
+    except MissingDataError as error:
+        print(f"| Left out | | | {error} |", flush=True)
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:

@@ -1,11 +1,17 @@
-from pathlib import Path
-
 import pytest
+
+from benchmarks.data import MissingDataError, folder
+
+
+class Data:
+    def __truediv__(self, name):
+        try:
+            return folder(name)
+        except MissingDataError as error:
+            pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")
 def shared():
-    folder = Path(__file__).resolve().parents[2] / "shared"
-    if not folder.is_dir():
-        pytest.skip("needs the corpora and sample files in ../shared")
-    return folder
+    """`shared / "corpora/asap"` is that folder of the data, or skips the test where it is absent."""
+    return Data()
