@@ -1,3 +1,6 @@
+from . import corpora as corpora
+from . import ldp as ldp
+from . import oom as oom
 from .analysis import Analysis as Analysis
 from .analysis import analyze as analyze
 from .batch import analyze_files as analyze_files
