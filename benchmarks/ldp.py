@@ -94,7 +94,7 @@ def _differs(envelope, breakpoints: np.ndarray, losses: np.ndarray) -> bool:
 def _scaling(piece: Features, theta: np.ndarray) -> Iterator[Figure]:
     """The long trellis is the short one ten times over, with noise so that no breakpoints coincide."""
     random = np.random.default_rng(0)
-    paper = PaperScorer().lattice_of(piece.bounds, piece.counts).trellis
+    paper = PaperScorer().lattice(piece.piece).trellis
     notes = paper.nodes.features.T.reshape(paper.levels, -1, len(theta))
     motions, keys = paper.arcs.features.T[_kinds(paper)], np.arange(paper.states) // 7
     arcs = random.normal(size=(32, 32, len(theta)))
@@ -163,7 +163,7 @@ def _several_dimensions(theta: np.ndarray) -> Iterator[Figure]:
     )
 
     mazurka = next(pieces("dcml", "dcml-chopin-mazurkas", level="measure"))
-    trellis = PaperScorer().lattice_of(mazurka.bounds, mazurka.counts).trellis
+    trellis = PaperScorer().lattice(mazurka.piece).trellis
     directions = np.eye(len(theta))[[0, PaperScorer().feature_names.index("modulation")]]
     searches = {}
     for method, reach in (("vertices", 4), ("vertices", 0.5), ("levels", 0.5)):

@@ -13,14 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from hmmlearn.hmm import CategoricalHMM
 from threadpoolctl import threadpool_limits
 
 from benchmarks.figures import SHARED, Figure, cpu_seconds
-from chordpath.oom import OOM, learn
-from chordpath.oom.baselines import fit_hmmlearn, hmmlearn_as_oom
+from chordpath.oom import OOM, from_hmm, learn
 from chordpath.oom.experiments import convergence
 from chordpath.oom.sources import paper_example, probability_clock, random_oom
-from chordpath.oom.symbols import encode
 from chordpath.report.oom_sources import convergence_slope
 
 LENGTH = 100_000
@@ -98,11 +97,23 @@ def rates() -> Iterator[Figure]:
         )
 
 
+def fit_hmmlearn(sequence: np.ndarray, dim: int) -> CategoricalHMM:
+    """hmmlearn's faster implementation, run until it gains under 1e-6 nats a symbol, or 200 times."""
+    settings = {"implementation": "scaling", "n_iter": 200, "tol": 1e-6 * len(sequence), "random_state": 0}
+    return CategoricalHMM(dim, **settings).fit(sequence[:, None])
+
+
+def hmmlearn_as_oom(fitted: CategoricalHMM, symbols: tuple) -> OOM:
+    """The fitted HMM in its stationary state, with a trace of every move so that nothing is impossible."""
+    rows = [m + 1e-9 for m in (fitted.transmat_, fitted.emissionprob_)]
+    return from_hmm(*(m / m.sum(axis=1, keepdims=True) for m in rows), symbols=symbols)
+
+
 def speed(sources: dict[str, OOM]) -> Iterator[Figure]:
     seconds = {"hmmlearn": 0.0, "best": 0.0, "spectral": 0.0}
     for name, source in sources.items():
         sequence, start = source.sample(LENGTH, seed=101), time.process_time()
-        peer = fit_hmmlearn(encode(sequence), source.dim)
+        peer = fit_hmmlearn(sequence, source.dim)
         seconds["hmmlearn"] += (theirs := time.process_time() - start)
         for method in ("spectral", "best"):
             seconds[method] += (ours := cpu_seconds(partial(learn, sequence, source.dim, method=method), 2))

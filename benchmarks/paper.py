@@ -15,7 +15,8 @@ from chordpath.harmony.analyser import label_piece
 from chordpath.harmony.baseline import music21_analysis
 from chordpath.harmony.metrics import evaluate
 from chordpath.harmony.model import Model
-from chordpath.harmony.paper import PaperScorer, experiment
+from chordpath.harmony.paper import PaperScorer
+from chordpath.harmony.paper import training as experiment
 from chordpath.harmony.paper.features import extract
 from chordpath.harmony.paper.training import examples_of, train_paper
 from chordpath.harmony.paper.weights import random_weights

@@ -1,7 +1,7 @@
 import pandas as pd
 
 from chordpath.files import replacing
-from chordpath.harmony.paper.experiment import summary
+from chordpath.harmony.paper.training import summary
 from chordpath.report.mazurkas import experiment_section
 from chordpath.workflow.job import running
 

@@ -1,4 +1,4 @@
-from chordpath.harmony.paper.experiment import COLUMNS, trials
+from chordpath.harmony.paper.training import COLUMNS, trials
 from chordpath.workflow.job import running
 from chordpath.workflow.selection import pieces
 from chordpath.workflow.tables import write_tsv

@@ -12,9 +12,10 @@ from chordpath.harmony.baseline import music21_analysis
 from chordpath.harmony.frames import frame_bounds
 from chordpath.harmony.metrics import evaluate
 from chordpath.harmony.model import Model
-from chordpath.harmony.paper import PaperScorer, experiment, features
-from chordpath.harmony.paper.counts import position_counts
-from chordpath.harmony.paper.label_sets import every_triad, label_set
+from chordpath.harmony.paper import PaperScorer, features
+from chordpath.harmony.paper import training as experiment
+from chordpath.harmony.paper.features import position_counts
+from chordpath.harmony.paper.scorer import every_triad, label_set
 from chordpath.harmony.paper.training import train_paper
 from chordpath.harmony.paper.weights import named_weights, random_weights, weights_in_words
 from chordpath.harmony.spelling import label_of

@@ -72,11 +72,15 @@ def test_scoring_goes_on_after_a_bad_file(tmp_path):
     assert result.exit_code == 1 and "absent.txt" in result.stderr and "good.txt" in result.stdout
 
 
-def test_an_input_is_never_overwritten(tmp_path):
-    (data := tmp_path / "data.txt").write_text("a b a")
-    with pytest.raises(InputError, match="also an input"):
-        command("fit", data, "--out", data)
-    assert data.read_text() == "a b a"
+@pytest.mark.parametrize("out", ["data.txt", "more.txt", "notes.json"])
+def test_only_an_earlier_result_is_replaced(tmp_path, out):
+    for name in ("data.txt", "more.txt", "notes.json"):
+        (tmp_path / name).write_text("a b a")
+    for _ in range(2):
+        assert "as it is" in command("fit", tmp_path / "data.txt", "--out", tmp_path / out).stderr
+    assert (tmp_path / out).read_text() == "a b a"
+    (written,) = tmp_path.glob("*.oom*")
+    assert OOM.load(written).symbols == ("a", "b")
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ from itertools import product
 import numpy as np
 import pytest
 
-from chordpath.oom import OOM, spectral, word_probabilities
+from chordpath.oom import OOM, kernels, spectral, word_probabilities
 from chordpath.oom.baselines import NGram
-from chordpath.oom.expectation import Expectation
+from chordpath.oom.em import Expectation
 from chordpath.oom.sources import paper_example, probability_clock, random_oom
+from chordpath.oom.spectral import _commonest, commonest_words
 from chordpath.oom.symbols import GAP, START, encode
-from chordpath.oom.vocabulary import _commonest, commonest_words
 
 
 def noisy(model, size, floor):
@@ -106,3 +106,16 @@ def test_the_ngram_model_finds_a_markov_chain():
     chain = OOM([[[0.9, 0.3], [0, 0]], [[0, 0], [0.1, 0.7]]], [0.75, 0.25])
     training, test = encode(chain.sample(20_000)), encode(chain.sample(20_000, seed=1))
     assert NGram.fit(training).log_loss(test) == pytest.approx(chain.log_loss(test), abs=0.002)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("rows", "columns"), [(3, 3), (7, 70), (9, 32), (33, 47), (70, 140)])
+def test_a_product_equals_numpys(rows, columns, dtype):
+    random = np.random.default_rng(0)
+    vector, matrices = random.random(rows), random.random((2, rows, columns))
+    vectors, out = kernels.padded(vector[None, None], dtype)[0], kernels.zeros((2, columns), dtype)
+    total = kernels.multiply(vectors, 0, kernels.padded(matrices, dtype), 1, 0.5, out, 1)
+    expected = 0.5 * vector @ matrices[1]
+    assert np.allclose(out[1, :columns], expected)
+    assert np.isclose(total, expected.sum())
+    assert not out[0].any()

@@ -1,12 +1,13 @@
 """`chordpath oom`: observable operator models of the sequences in text files."""
 
+import io
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from chordpath.files import InputError, reading, replacing
+from chordpath.files import InputError, ResultWriter, reading
 
 app = typer.Typer(no_args_is_help=True, help="Learn and use observable operator models of symbol sequences.")
 
@@ -38,10 +39,9 @@ def fit(
     from chordpath.oom.symbols import START
     from chordpath.oom.text import read_text
 
-    _check_output(out, files)
     coded, unit = read_text(files, unit)
     model = learn(coded, dim, method=method, seed=seed)
-    model.save(out)
+    out = _write(out, model.to_json(), files)
     sequences = sum(int((chunk == START).sum()) for chunk in coded.chunks())
     listed = " ".join(map(repr, model.symbols[:12])) + " ..." * (len(model.symbols) > 12)
     print(f"read {coded.counts().sum():,} {unit} in {sequences:,} sequence{'s' * (sequences > 1)}")
@@ -102,16 +102,17 @@ def plot(
     from chordpath.oom.text import read_text
     from chordpath.report.oom_fingerprints import fingerprint_figure
 
-    _check_output(out, [model, *(files or [])])
     if out.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{out}: the name must end in .png, .svg or .pdf")
     oom = OOM.load(model)
     data = read_text(files, unit, oom.symbols).coded.excerpt(50_000) if files else None
     figure = fingerprint_figure({model.stem: fingerprint(oom, data, seed=seed)})
-    with reading(out), replacing(out) as draft:
-        figure.savefig(draft, dpi=150)
+    figure.savefig(picture := io.BytesIO(), format=out.suffix[1:].lower(), dpi=150)
+    print(f"wrote {_write(out, picture.getvalue(), [model, *(files or [])])}")
 
 
-def _check_output(out: Path, inputs: Iterable[Path]) -> None:
-    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out}: it is also an input; choose another name for --out")
+def _write(out: Path, content: bytes, inputs: Iterable[Path]) -> Path:
+    path, notices = ResultWriter(inputs, aside="oom").write(out, content)
+    for notice in notices:
+        typer.echo(f"warning: {notice}", err=True)
+    return path

@@ -10,7 +10,7 @@ import numpy as np
 
 from chordpath.files import InputError, reading, replacing
 from chordpath.harmony.full.scorer import NetworkScorer
-from chordpath.harmony.paper import PaperScorer
+from chordpath.harmony.paper.scorer import PaperScorer
 
 FORMAT = 1
 SHIPPED = {name: Path(__file__).parents[1] / "models" / f"{name}.model" for name in ("full", "paper")}

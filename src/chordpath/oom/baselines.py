@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from chordpath.oom.hmm import from_hmm
+from chordpath.oom.em import Fit, settle
 from chordpath.oom.holdout import Holdout
 from chordpath.oom.model import OOM
 from chordpath.oom.symbols import CUT, START, Coded
 
 DISCOUNTS = (0.5, 0.75, 0.9, 0.97)
+STEPS = 200
 
 
 class NGram(NamedTuple):
@@ -67,18 +68,9 @@ def _losses(training: Coded, test: Coded, highest: int, discounts: Sequence[floa
     return np.array(losses)
 
 
-def fit_hmmlearn(coded: Coded, dim: int, seed: int = 0) -> Any:
-    """hmmlearn's faster implementation, run until it gains under 1e-6 nats a symbol, or 200 times."""
-    from hmmlearn.hmm import CategoricalHMM
-
-    column = coded.codes[coded.codes >= 0, None].astype(np.intp)
-    settings = {"n_features": len(coded.symbols), "n_iter": 200, "tol": 1e-6 * len(column)}
-    return CategoricalHMM(dim, implementation="scaling", random_state=seed, **settings).fit(column)
-
-
-def hmmlearn_as_oom(fitted: Any, symbols: tuple) -> OOM:
-    """The fitted HMM in its stationary state, with a trace of every move so that nothing is impossible."""
-    rows = [
-        (m + 1e-9) / (m + 1e-9).sum(axis=1, keepdims=True) for m in (fitted.transmat_, fitted.emissionprob_)
-    ]
-    return from_hmm(*rows, symbols=symbols)
+def baum_welch(coded: Coded, dim: int, seed: int = 0) -> OOM:
+    """The textbook's HMM: `STEPS` steps of EM from one random start, with next to no smoothing."""
+    random = np.random.default_rng(seed)
+    emissions, moves = random.random((len(coded.symbols), dim, 1)), random.dirichlet(np.full(dim, 0.5), dim)
+    start = Fit(emissions * moves, np.ones(dim), smoothing=1e-3, hmm=True)
+    return settle(start, coded, STEPS).model(coded.symbols)

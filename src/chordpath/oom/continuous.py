@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from chordpath.files import InputError
-from chordpath.oom.hmm import from_hmm
+from chordpath.oom.conversion import from_hmm
 from chordpath.oom.model import OOM
 
 

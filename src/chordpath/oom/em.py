@@ -1,12 +1,51 @@
-"""Expectation-maximisation for operators without negative entries."""
+"""Expectation-maximisation for operators without negative entries.
+
+Here a model is `moves[symbol, from, to]`, the chance of emitting the symbol on that move. Single
+precision is enough, since every step is rescaled and no move is less likely than `LEAST`.
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from chordpath.oom.expectation import Expectation
+from chordpath.oom import kernels
 from chordpath.oom.model import OOM
-from chordpath.oom.symbols import Coded
+from chordpath.oom.symbols import CUT, GAP, START, UNKNOWN, Coded
+
+LEAST = 1e-10
+
+
+class Expectation:
+    """Buffers for models of one size, since a step on a small batch costs less than making them."""
+
+    def __init__(self, symbols: int, dim: int) -> None:
+        self._events = np.empty((symbols - CUT, dim, dim), np.float32)
+        self._tables = [kernels.padded(np.zeros_like(self._events), np.float32) for _ in range(3)]
+        self._pasts, self._futures = kernels.zeros((2, kernels.BLOCK + 1, dim), np.float32)
+        self._masses = np.ones(kernels.BLOCK + 1, np.float32)
+
+    def __call__(
+        self, moves: np.ndarray, initial: np.ndarray, codes: np.ndarray, sampled: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The expected number of each move, and of sequences that began in each state."""
+        events, (symbols, dim, _) = self._events, moves.shape
+        np.maximum(moves, LEAST, out=events[:symbols])
+        events[GAP] = events[UNKNOWN] = events[:symbols].sum(axis=0)
+        events[START], events[CUT] = initial + LEAST, events[GAP].sum(axis=0) / dim
+        forward, backward, sums = (table[:, :dim, :dim] for table in self._tables)
+        forward[:], backward[:], sums[:] = events, events.transpose(0, 2, 1), 0
+        self._pasts[0, :dim] = 1 / dim
+        sampled = np.empty((0, dim), np.float32) if sampled is None else sampled
+        kernels.expect(*self._tables, codes, self._pasts, self._futures, self._masses, sampled)
+        counts = sums * events
+        return counts[:symbols], counts[START].sum(axis=0)
+
+    def futures(self, moves: np.ndarray, initial: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        """[places, state]: the relative likelihood of what follows some places, given each state."""
+        sampled = np.empty(((len(codes) + 7) // 8, len(initial)), np.float32)
+        self(moves, initial, codes, sampled)
+        return sampled.astype(float)
+
 
 BATCH = 4096
 BATCHES = 50  # At most, in a sample.

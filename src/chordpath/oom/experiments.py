@@ -9,7 +9,7 @@ import numpy as np
 
 from chordpath.oom import sources
 from chordpath.oom.algebra import minimise, word_probabilities
-from chordpath.oom.baselines import NGram, fit_hmmlearn, hmmlearn_as_oom
+from chordpath.oom.baselines import NGram, baum_welch
 from chordpath.oom.counting import OnlineLearner
 from chordpath.oom.learning import learn
 from chordpath.oom.model import OOM
@@ -96,5 +96,5 @@ def _fit(learner: str, training: Coded, dim: int, seed: int) -> OOM | NGram:
     if learner == "ngram":
         return NGram.fit(training)
     if learner == "baum_welch":
-        return hmmlearn_as_oom(fit_hmmlearn(training, dim, seed), training.symbols)
+        return baum_welch(training, dim, seed)
     return learn(training, dim, method=learner, seed=seed)

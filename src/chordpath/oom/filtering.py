@@ -10,11 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chordpath.oom import simd
-from chordpath.oom.symbols import CUT, GAP, START, UNKNOWN
-
-RUNAWAY = 1e4  # Predictions that sum to this mean that the state is lost.
-TINY = 1e-100
+from chordpath.oom import kernels
+from chordpath.oom.symbols import CUT, START, UNKNOWN
 
 
 class Tables(NamedTuple):
@@ -48,13 +45,13 @@ class Tables(NamedTuple):
         events[UNKNOWN] *= novelty
         unions[UNKNOWN] *= novelty
         predictor = operators.sum(axis=1).T[None]
-        predictor = simd.padded(predictor if floor else predictor.cumsum(axis=2))
+        predictor = kernels.padded(predictor if floor else predictor.cumsum(axis=2))
         return cls(
-            simd.padded(events.transpose(0, 2, 1)),
-            simd.padded(events),
+            kernels.padded(events.transpose(0, 2, 1)),
+            kernels.padded(events),
             predictor,
             unions,
-            simd.padded(own_states[None])[0, : len(events)],
+            kernels.padded(own_states[None])[0, : len(events)],
             floors,
         )
 
@@ -76,90 +73,22 @@ def run(
 ) -> Run:
     """Follow `codes` from `state`; or, given uniform `draws`, fill `codes` with one symbol for each."""
     dim, count = len(state), len(tables.floors)
-    pair, chances = simd.zeros((2, dim)), simd.zeros((2, count))
+    pair, chances = kernels.zeros((2, dim)), kernels.zeros((2, count))
     pair[0, :dim] = state
     states = np.empty((len(codes) if trace else 0, dim))
-    bits = _run(
+    bits = kernels.follow(
         tables.operators, *tables[2:], codes, np.empty(0) if draws is None else draws, pair, chances, states
     )
     last, following = pair[len(codes) % 2, :dim], np.diff(chances[0, :count], prepend=0).clip(0)
     return Run(bits, last / last.sum(), states, following / following.sum())
 
 
-@simd.inlined
-def _predict(
-    pair: np.ndarray, now: int, mass: float, predictor: np.ndarray, floors: np.ndarray, chances: np.ndarray
-) -> float:
-    """Put running sums of the predictions in `chances[0]`, floored ones in `chances[1]`; return the total."""
-    simd.multiply(pair, now, predictor, 0, 1 / mass, chances, 0)
-    if floors[0]:
-        for a in range(len(floors)):
-            p = chances[0, a]
-            chances[1, a] = (p + np.sqrt(p * p + 4 * floors[a] ** 2)) / 2 + floors[a] ** 2 / RUNAWAY
-        whole = 0.0
-        for a in range(len(floors)):
-            whole += chances[1, a]
-            chances[0, a] = whole
-    return chances[0, len(floors) - 1]
-
-
-@simd.kernel
-def _run(
-    operators: np.ndarray,
-    predictor: np.ndarray,
-    unions: np.ndarray,
-    own_states: np.ndarray,
-    floors: np.ndarray,
-    codes: np.ndarray,
-    draws: np.ndarray,
-    pair: np.ndarray,
-    chances: np.ndarray,
-    states: np.ndarray,
-) -> float:
-    # The state is pair[now] / mass: dividing a step late keeps the division off the critical path.
-    symbols = len(floors)
-    bits, product, mass = 0.0, 1.0, 1.0
-    for t in range(len(codes) + 1):
-        now, then = t & 1, ~t & 1
-        whole = _predict(pair, now, mass, predictor, floors, chances)
-        if not 0 < whole < RUNAWAY:
-            for i in range(pair.shape[1]):
-                pair[now, i] = own_states[GAP, i]
-            mass = 1.0
-            whole = _predict(pair, now, mass, predictor, floors, chances)
-        if t == len(codes):
-            break
-        if len(draws):
-            drawn, bar = 0, draws[t] * whole
-            for a in range(symbols - 1):
-                drawn += chances[0, a] <= bar
-            codes[t] = drawn
-        event = codes[t] if codes[t] >= 0 else codes[t] + len(operators)
-        chance = mass = simd.multiply(pair, now, operators, event, 1 / mass, pair, then)
-        if floors[0]:
-            chance, noise = 0.0, 0.0
-            if event < symbols:
-                chance, noise = chances[1, event] / whole, 8 * floors[event] ** 2
-            else:
-                for a in range(symbols):
-                    chance += unions[event - symbols, a] * chances[1, a] / whole
-            trust = max(mass, 0.0) / (2 * whole - 1 if codes[t] > START and whole > 1 else 1)
-            scale = mass * mass + noise
-            for j in range(0, pair.shape[1], simd.lanes(pair)):
-                kept = simd.add(simd.nothing(pair), trust / scale, simd.load(pair, (then, j)))
-                simd.store(
-                    pair,
-                    (then, j),
-                    simd.add(kept, 1 - trust * mass / scale, simd.load(own_states, (event, j))),
-                )
-            mass = 1.0
-        if not mass > TINY:
-            for i in range(pair.shape[1]):
-                pair[then, i] = own_states[event, i]
-            chance, mass = max(chance, 0.0), 1.0
-        product *= chance
-        if product < TINY:
-            bits, product = bits - np.log2(product), 1.0
-        for i in range(states.shape[1] if len(states) else 0):
-            states[t, i] = pair[then, i] / mass
-    return max(bits - np.log2(product), 0.0)
+def score(tables: Tables, codes: np.ndarray, state: np.ndarray) -> float:
+    """The same as `run(tables, codes, state).bits`. Without a floor it is a plain product of operators."""
+    if not tables.floors[0]:
+        ends = kernels.zeros((4, len(state)))  # A state, a functional, and a spare row for each.
+        ends[0, : len(state)], ends[2, : len(state)] = state, 1
+        bits = kernels.multiply_out(tables.operators, tables.reverse, codes, ends)
+        if np.isfinite(bits):
+            return max(bits, 0.0)
+    return run(tables, codes, state).bits

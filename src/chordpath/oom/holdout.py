@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from chordpath.oom.filtering import score
 from chordpath.oom.model import OOM
-from chordpath.oom.scoring import score
 from chordpath.oom.symbols import START, Coded, behind_cut
 
 SEARCHED = 1_000_000  # Choices are made on this many symbols at most. The final fit sees them all.

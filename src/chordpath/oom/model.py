@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from chordpath.files import InputError
+from chordpath.files import InputError, reading, write_whole
 from chordpath.oom import storage
-from chordpath.oom.filtering import Run, Tables, run
-from chordpath.oom.scoring import score
+from chordpath.oom.filtering import Run, Tables, run, score
 from chordpath.oom.symbols import GAP, MAX_SYMBOLS, START, UNKNOWN, Coded, Encoder, encode
 
 
@@ -57,10 +56,22 @@ class OOM:
 
     @classmethod
     def load(cls, path: str | Path) -> "OOM":
-        return storage.load(path, cls.with_sum)
+        with reading(path):
+            operators, initial, weights, symbols, floor, novelty = storage.read(path)
+            model = cls.with_sum(operators, initial, weights, symbols=symbols, floor=floor, novelty=novelty)
+            if not np.allclose([model.initial.sum(), *model.operator().sum(axis=0)], 1, atol=1e-3):
+                raise InputError(
+                    "not an OOM: the initial state and each column of the summed operators must sum to 1"
+                )
+        return model
 
     def save(self, path: str | Path) -> None:
-        storage.save(path, self.operators, self.initial, self.symbols, self.floor, self.novelty)
+        with reading(path):
+            write_whole(path, self.to_json())
+
+    def to_json(self) -> bytes:
+        rest = self.symbols, self.floor, self.novelty
+        return storage.to_json(storage.Stored(self.operators, self.initial, np.ones(self.dim), *rest))
 
     def __repr__(self) -> str:
         return f"OOM(dim={self.dim}, {len(self.symbols)} symbols)"

@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from chordpath.oom.algebra import word_functionals
-from chordpath.oom.em import Fit
-from chordpath.oom.expectation import Expectation
+from chordpath.oom.em import Expectation, Fit
 from chordpath.oom.filtering import run
 from chordpath.oom.model import OOM
 from chordpath.oom.symbols import START, Coded

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from chordpath.oom.hmm import from_hmm
+from chordpath.oom.conversion import from_hmm
 from chordpath.oom.model import OOM
 
 

@@ -6,13 +6,72 @@ of the past say as much as they can about those of the future.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from chordpath.oom import simd
+from chordpath.oom import kernels
 from chordpath.oom.model import OOM, summing_basis
 from chordpath.oom.symbols import CHUNK, START, Coded
-from chordpath.oom.vocabulary import LONGEST, Vocabulary, commonest_words
+
+LONGEST = 40
+
+
+class Vocabulary(NamedTuple):
+    """The commonest words of a sample, with automata that find them around each position in one step.
+
+    Words go by ascending length, the empty one first. Every part of a word is a word too.
+    """
+
+    longest: int
+    forward: np.ndarray  # [word, symbol]: the longest word that ends word + symbol.
+    backward: np.ndarray  # [word, symbol]: the longest word that begins symbol + word.
+
+
+def commonest_words(coded: Coded, size: int) -> Vocabulary:
+    words = _commonest(coded, size)
+    index = {word: i for i, word in enumerate(words)}
+    prefixes = np.array([index[word[:-1]] for word in words])
+    suffixes = np.array([index[word[1:]] for word in words])
+    lengths = np.array([len(word) for word in words])
+    firsts, lasts = (np.array([word[end] if word else 0 for word in words]) for end in (0, -1))
+    forward, backward = np.zeros((2, len(words), len(coded.symbols)), np.int16)
+    for length in range(1, lengths[-1] + 1):
+        level = np.flatnonzero(lengths == length)
+        forward[prefixes[level], lasts[level]] = backward[suffixes[level], firsts[level]] = level
+        forward[level], backward[level] = forward[suffixes[level]], backward[prefixes[level]]
+    return Vocabulary(int(lengths[-1]), forward, backward)
+
+
+def _commonest(coded: Coded, size: int) -> list[tuple[int, ...]]:
+    """Grow words a symbol at a time, following only the places of those still among the commonest."""
+    base = len(coded.symbols) + 1
+    digits = np.append(np.maximum(coded.codes, -1) + 1, 0)  # 0 ends a word.
+    # A word must fit twice between two gaps or ends.
+    runs = np.count_nonzero((digits[:-1] > 0) & (digits[1:] == 0))
+    longest = min(int(np.count_nonzero(digits) / (runs or 1) / 2), LONGEST)
+    words: list[tuple[int, ...]] = [()]
+    counts = np.array([len(digits)])
+    level, places = words.copy(), np.arange(len(coded.codes))
+    found, too_rare = np.zeros_like(places), 1
+    while level and len(level[0]) < longest:
+        longer = found * base + digits[places]
+        tally = np.bincount(longer, minlength=base)
+        tally[::base] = 0
+        rivals = np.concatenate([counts, tally[tally > 0]])
+        if len(rivals) > size:
+            too_rare = max(too_rare, np.partition(rivals, -size - 1)[-size - 1])
+        kept = np.flatnonzero(tally > too_rare)
+        level = [(*level[code // base], code % base - 1) for code in kept.tolist()]
+        words += level
+        counts = np.concatenate([counts, tally[kept]])
+        renumbered = np.full(len(tally), -1)
+        renumbered[kept] = np.arange(len(kept))
+        found = renumbered[longer]
+        alive = np.flatnonzero(found >= 0)
+        places, found = places[alive] + 1, found[alive]
+    return [words[i] for i in np.sort(np.argsort(-counts, kind="stable")[:size])]
+
 
 RARE = 10  # Added to a word's count when it is weighted, lest rare words drown the rest.
 
@@ -25,7 +84,7 @@ class Spectrum:
         hankel = np.zeros((len(words.forward),) * 2)
         seen = np.zeros(words.forward.shape, bool)
         for windows in _windows(coded, words):
-            _count(*windows, hankel, seen)
+            kernels.count_words(*windows, hankel, seen)
         self.length = float(hankel.sum())
         pasts, self.values, futures = soft_events(hankel, dim)
 
@@ -33,10 +92,10 @@ class Spectrum:
         symbol_of, past_of = np.nonzero(seen.T)
         rows = np.zeros(seen.shape, np.int32)
         rows[past_of, symbol_of] = np.arange(len(past_of))
-        sums, table = simd.zeros((len(past_of), len(self.values))), simd.padded(futures[None])[0]
+        sums, table = kernels.zeros((len(past_of), len(self.values))), kernels.padded(futures[None])[0]
         self.starts = np.zeros(len(self.values))
         for codes, before, onward, after in _windows(coded, words):
-            _add_futures(codes, before, onward, after, rows, table, sums)
+            kernels.add_futures(codes, before, onward, after, rows, table, sums)
             firsts = onward[np.flatnonzero(codes[:-1] == START) + 1]
             self.starts += futures[firsts[firsts >= 0]].sum(axis=0)
         edges = np.searchsorted(symbol_of, np.arange(1, len(coded.symbols)))
@@ -95,57 +154,5 @@ def _windows(coded: Coded, words: Vocabulary) -> Iterator[tuple[np.ndarray, ...]
         margin = min(start, LONGEST)
         codes = coded.codes[start - margin : start + CHUNK + LONGEST + 1]
         found = np.zeros((3, len(codes)), np.int16)
-        _find_words(codes, words.forward, words.backward, words.longest, found)
+        kernels.find_words(codes, words.forward, words.backward, words.longest, found)
         yield tuple(row[margin : margin + CHUNK] for row in (codes, *found))
-
-
-@simd.kernel
-def _find_words(
-    codes: np.ndarray,
-    forward: np.ndarray,
-    backward: np.ndarray,
-    longest: int,
-    found: np.ndarray,
-) -> None:
-    past = future = room = 0
-    for t in range(len(codes)):
-        found[0, t] = past
-        past = forward[past, codes[t]] if codes[t] >= 0 else 0
-        u = len(codes) - 1 - t
-        found[2, u] = future
-        future, room = (backward[future, codes[u]], room + 1) if codes[u] >= 0 else (0, 0)
-        found[1, u] = future if room > longest else -1
-
-
-@simd.kernel
-def _count(
-    codes: np.ndarray,
-    before: np.ndarray,
-    onward: np.ndarray,
-    _: np.ndarray,
-    hankel: np.ndarray,
-    seen: np.ndarray,
-) -> None:
-    for t in range(len(codes)):
-        if onward[t] >= 0:
-            hankel[before[t], onward[t]] += 1
-            seen[before[t], codes[t]] = True
-
-
-@simd.kernel
-def _add_futures(
-    codes: np.ndarray,
-    before: np.ndarray,
-    onward: np.ndarray,
-    after: np.ndarray,
-    rows: np.ndarray,
-    futures: np.ndarray,
-    sums: np.ndarray,
-) -> None:
-    for t in range(len(codes)):
-        if onward[t] >= 0:
-            row = rows[before[t], codes[t]]
-            for j in range(0, sums.shape[1], simd.lanes(sums)):
-                simd.store(
-                    sums, (row, j), simd.add(simd.load(sums, (row, j)), 1, simd.load(futures, (after[t], j)))
-                )

@@ -1,62 +1,60 @@
 """Models as JSON. A file with only `operators` and `initial` (and perhaps `sum`) is version 1 too."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from chordpath.files import InputError, reading, replacing
-
-if TYPE_CHECKING:
-    from chordpath.oom.model import OOM
+from chordpath.files import InputError
 
 VERSION = 1
 
 
-def save(
-    path: str | Path, operators: np.ndarray, initial: np.ndarray, symbols: tuple, floor: float, novelty: float
-) -> None:
+class Stored(NamedTuple):
+    operators: np.ndarray
+    initial: np.ndarray
+    sum: np.ndarray
+    symbols: tuple
+    floor: float
+    novelty: float
+
+
+def to_json(model: Stored) -> bytes:
     content = {
         "version": VERSION,
-        "symbols": [_symbol_to_json(symbol) for symbol in symbols],
-        "floor": floor,
-        "novelty": novelty,
-        "sum": [1.0] * len(initial),
-        "initial": initial.tolist(),
-        "operators": operators.tolist(),
+        "symbols": [_symbol_to_json(symbol) for symbol in model.symbols],
+        "floor": model.floor,
+        "novelty": model.novelty,
+        "sum": model.sum.tolist(),
+        "initial": model.initial.tolist(),
+        "operators": model.operators.tolist(),
     }
-    with reading(path), replacing(path) as draft:
-        draft.write_text(json.dumps(content) + "\n", encoding="utf-8")
+    return (json.dumps(content) + "\n").encode()
 
 
-def load(path: str | Path, build: Callable[..., "OOM"]) -> "OOM":
-    with reading(path):
-        try:
-            content = json.loads(Path(path).read_bytes())
-            operators, initial = content["operators"], content["initial"]
-            if content.get("version", VERSION) != VERSION:
-                raise InputError(f"version {content['version']} of the model format; this reads {VERSION}")
-            model = build(
-                operators,
-                initial,
-                content.get("sum", np.ones(len(initial))),
-                symbols=[_symbol_from_json(symbol) for symbol in content.get("symbols", ())],
-                floor=content.get("floor", 0.0),
-                novelty=content.get("novelty", 0.0),
-            )
-        except InputError:
-            raise
-        except KeyError as error:
-            raise InputError(f"not an OOM file: it has no {error}") from error
-        except (ValueError, TypeError, RecursionError) as error:
-            raise InputError(f"not an OOM file: {error}") from error
-        if not np.allclose([model.initial.sum(), *model.operator().sum(axis=0)], 1, atol=1e-3):
-            raise InputError(
-                "not an OOM: the initial state and each column of the summed operators must sum to 1"
-            )
-        return model
+def read(path: str | Path) -> Stored:
+    try:
+        content = json.loads(Path(path).read_bytes())
+        operators, initial = np.array(content["operators"], float), np.array(content["initial"], float)
+        if content.get("version", VERSION) != VERSION:
+            raise InputError(f"version {content['version']} of the model format; this reads {VERSION}")
+        symbols = tuple(map(_symbol_from_json, content.get("symbols", ())))
+        hash(symbols)
+        weights = np.array(content.get("sum", np.ones(initial.size)), float)
+        return Stored(
+            operators,
+            initial,
+            weights,
+            symbols,
+            *(float(content.get(key, 0)) for key in ("floor", "novelty")),
+        )
+    except InputError:
+        raise
+    except KeyError as error:
+        raise InputError(f"not an OOM file: it has no {error}") from error
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"not an OOM file: {error}") from error
 
 
 def _symbol_to_json(symbol: Any) -> Any:

@@ -10,15 +10,10 @@ from typing import Any
 import numpy as np
 
 from chordpath.files import InputError
+from chordpath.oom.kernels import CUT, GAP, START, UNKNOWN
 
 MAX_SYMBOLS = 5000
 CHUNK = 1 << 18
-
-# Codes that stand for no symbol.
-GAP = -1  # A missing value: one step passes.
-UNKNOWN = -2  # A symbol that the model has not seen.
-START = -3  # A sequence begins.
-CUT = -4  # A stretch begins whose past was cut off.
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from chordpath.harmony.paper.experiment import FIGURES, PUBLISHED, summary
+from chordpath.harmony.paper.training import FIGURES, PUBLISHED, summary
 from chordpath.report.section import Section
 
 

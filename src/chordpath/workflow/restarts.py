@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from chordpath.harmony.model import Model
-from chordpath.harmony.paper import PaperScorer
 from chordpath.harmony.paper.features import Features
-from chordpath.harmony.paper.label_sets import label_set
+from chordpath.harmony.paper.scorer import PaperScorer, label_set
 from chordpath.harmony.paper.training import train_paper
 from chordpath.workflow.patterns import matching
 

@@ -1,5 +1,5 @@
 """The twelve-weight model of Raphael and Nichols, section 4: small enough to read."""
 
-from chordpath.harmony.paper.scorer import PaperScorer
+import lazy_loader
 
-__all__ = ["PaperScorer"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

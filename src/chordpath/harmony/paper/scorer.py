@@ -1,23 +1,65 @@
 """The paper's trellis: a node scores a label against a frame's notes, and an arc a change of label."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
 import numpy as np
 
 from chordpath.files import InputError
-from chordpath.harmony.frames import frame_bounds
 from chordpath.harmony.lattice import Lattice, Level
-from chordpath.harmony.paper.counts import position_counts
-from chordpath.harmony.paper.label_sets import every_triad
+from chordpath.harmony.paper.features import Counts, Features
 from chordpath.harmony.paper.weights import BASIS, FREE_TERMS, MOVES, ROLES
 from chordpath.harmony.pins import ruled_out
-from chordpath.harmony.pitch_sets import chord_bits, members, scale_bits
+from chordpath.harmony.pitch_sets import SCALES, chord_bits, members, scale_bits
 from chordpath.harmony.states import STATE, states_of
 from chordpath.ldp import Trellis
-from chordpath.music.label import QUALITIES, Key, Mark
+from chordpath.music.label import QUALITIES, Key, Label, Mark
+from chordpath.music.labelled import LabelledPiece
 from chordpath.music.piece import Piece
+
+# By degree, in major and in minor.
+TRIAD_QUALITIES = (
+    ("maj", "min", "min", "maj", "maj", "min", "dim"),
+    ("min", "dim", "maj", "min", "maj", "maj", "dim"),
+)
+WITHOUT_SEVENTH = {"dom7": "maj", "maj7": "maj", "min7": "min", "hdim7": "dim", "dim7": "dim"}
+
+
+def every_triad() -> np.ndarray:
+    """[168] the seven triads of the 24 keys. In minor they are i, iio, III, iv, V, VI and viio."""
+    keys = [Key(tonic, minor) for minor in (False, True) for tonic in range(12)]
+    labels = [
+        Label(key, key, key.tonic + degree, quality, key.tonic + degree)
+        for key in keys
+        for degree, quality in zip(SCALES[key.minor], TRIAD_QUALITIES[key.minor], strict=True)
+    ]
+    return np.sort(states_of(labels))
+
+
+def as_triad(label: Label) -> Label:
+    """The label as the paper would write it: no seventh, no inversion. An augmented sixth keeps its tones."""
+    quality = WITHOUT_SEVENTH.get(label.quality, label.quality)
+    return label._replace(quality=quality, bass=label.root, cadential=False)
+
+
+def seen_triads(pieces: Iterable[LabelledPiece | Features]) -> np.ndarray:
+    """The (key, triad) pairs of the pieces' references, each with the tonicized key it most often has."""
+    labels = (span.label for piece in pieces for span in piece.spans if span.label.quality != "other")
+    states, counts = np.unique(states_of(map(as_triad, labels)), return_counts=True)
+    if not len(states):
+        raise InputError("there are no labels to make a label set from")
+    states = states[np.argsort(-counts, kind="stable")]
+    _, commonest = np.unique(states[["tonic", "minor", "root", "quality"]], return_index=True)
+    return states[commonest]
+
+
+def label_set(name: str, pieces: Iterable[LabelledPiece | Features] = ()) -> np.ndarray:
+    """`triads` for every key's triads, or `seen` for those in the pieces."""
+    if name not in ("triads", "seen"):
+        raise InputError(f"the label set must be triads or seen, not {name!r}")
+    return every_triad() if name == "triads" else seen_triads(pieces)
+
 
 MODULATION, UP_A_FIFTH, DOWN_A_FIFTH, OTHER_MOTION = BASIS[-len(MOVES) :]
 MAX_COUNT = 2000  # Of one pitch class in one place, so that sums fit in 16 bits.
@@ -36,15 +78,14 @@ class PaperScorer:
         return FREE_TERMS
 
     def lattice(
-        self, piece: Piece, *, level: Level | None = None, key: Key | None = None, pins: Sequence[Mark] = ()
+        self,
+        piece: Piece | Counts,
+        *,
+        level: Level | None = None,
+        key: Key | None = None,
+        pins: Sequence[Mark] = (),
     ) -> Lattice:
-        bounds = frame_bounds(piece, level or self.level)
-        return self.lattice_of(bounds, position_counts(piece, bounds), key=key, pins=pins)
-
-    def lattice_of(
-        self, bounds: np.ndarray, counts: np.ndarray, *, key: Key | None = None, pins: Sequence[Mark] = ()
-    ) -> Lattice:
-        """The lattice of frames whose `position_counts` are known."""
+        bounds, counts = piece if isinstance(piece, Counts) else Counts.of(piece, level or self.level)
         states = np.union1d(self.states, states_of(pin.label for pin in pins if pin.label))
         nodes = np.broadcast_to(np.arange(len(states)), (len(counts), len(states)))
         forbidden = ruled_out(bounds, states, nodes, key, pins)

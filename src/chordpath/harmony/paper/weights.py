@@ -6,7 +6,7 @@ the last of each group is minus the sum of the others.
 
 import numpy as np
 
-from chordpath.harmony.paper.counts import POSITIONS
+from chordpath.harmony.paper.features import POSITIONS
 
 ROLES = ("root", "chord", "scale", "outside")
 MOVES = ("modulation", "up_a_fifth", "down_a_fifth", "other_motion")
