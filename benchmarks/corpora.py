@@ -52,7 +52,7 @@ def agreement_with_music21(path: Path, piece: Piece) -> float:
     score = music21_analysis(path)
     numerals = list(score.recurse().getElementsByClass("RomanNumeral"))
     measures = score.recurse().getElementsByClass("Measure")
-    timeline = Timeline(piece, [Bar(measure.number, measure.numberSuffix or "") for measure in measures])
+    timeline = Timeline(piece, [(Bar(measure.number, measure.numberSuffix or ""), 1) for measure in measures])
     for written in numerals:
         measure = written.getContextByClass("Measure")
         place = timeline.place(Bar(measure.number, measure.numberSuffix or ""))

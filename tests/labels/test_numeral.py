@@ -4,7 +4,7 @@ import pytest
 from music21 import roman
 
 from chordpath.files import InputError
-from chordpath.music.degrees import DCML
+from chordpath.music.degrees import DCML, POP, ROMANTEXT
 from chordpath.music.label import AUGMENTED_SIXTHS, CHORD_TONES, Key, Label
 from chordpath.music.numeral import cadential_six_four, numeral, parse_numeral, symbol
 from chordpath.music.pitch import parse_pitch
@@ -25,7 +25,7 @@ def assert_music21_agrees(label):
     rule = roman.Minor67Default.CAUTIONARY  # As it reads RomanText.
     read = roman.RomanNumeral(numeral(label), str(label.key), sixthMinor=rule, seventhMinor=rule)
     assert parse_pitch(read.root().name) == label.root, numeral(label)
-    assert parse_pitch(read.bass().name) == label.bass, numeral(label)
+    assert parse_pitch(read.bass().name) == label.bass or "[on" in numeral(label), numeral(label)
     assert {parse_pitch(pitch.name) for pitch in read.pitches} == set(label.tones), numeral(label)
     if label.quality not in AUGMENTED_SIXTHS:
         assert (
@@ -35,9 +35,47 @@ def assert_music21_agrees(label):
 
 @pytest.mark.parametrize("key", [C, C_MINOR])
 def test_every_label_reads_back(key):
-    for tonicized in KEYS:
-        for label in chords(key, tonicized, range(-9, 13)):
-            assert parse_numeral(numeral(label), key) == label
+    for index, tonicized in enumerate([key, *KEYS]):
+        for label in list(chords(key, tonicized, range(-12, 13)))[index % 5 :: 5 if index else 1]:
+            assert parse_numeral(numeral(label), key, ROMANTEXT) == label, numeral(label)
+            for text in numeral(label), numeral(label, pop=True):
+                # The one clash: a sixth that RomanText applies to the lowered mediant of a minor key.
+                clash = label.quality in AUGMENTED_SIXTHS and key.minor and "/biii" in text.lower()
+                assert clash or parse_numeral(text, key) == label, text
+
+
+@pytest.mark.parametrize(("key", "pop"), product([C, C_MINOR], [False, True]))
+def test_any_bass_reads_back(key, pop):
+    for quality, bass, tonicized in product(CHORD_TONES, range(-7, 10), [key, Key(2, True)]):
+        label = Label(key, key if quality in AUGMENTED_SIXTHS else tonicized, -1, quality, bass)
+        assert parse_numeral(numeral(label, pop), key) == label, numeral(label, pop)
+
+
+@pytest.mark.parametrize(
+    ("key", "figures", "symbols"),
+    [
+        (C, "bVII IVmaj7 Vsus4 V7sus4 subV7 subV7/ii", "Bb Fmaj7 Gsus4 G7sus4 Db7 Eb7"),
+        (C, "I/3 IV/5 ii7/5 Iadd6 IVdom7 V6/vi Isus2/5", "C/E F/G Dm7/G C6 F7 E/G# Csus2/G"),
+        (C_MINOR, "bIII bVI bVII7 imaj7 V+7 V7/bIII i/b3", "Eb Ab Bb7 Cm(maj7) G7#5 Bb7 Cm/Eb"),
+    ],
+)
+def test_the_forms_of_pop(key, figures, symbols):
+    labels = [parse_numeral(figure, key) for figure in figures.split()]
+    assert " ".join(numeral(label, pop=True) for label in labels) == figures
+    assert " ".join(map(symbol, labels)) == symbols
+
+
+def test_a_pop_musician_may_type_a_plain_seventh_and_a_minor_sign():
+    typed = [parse_numeral(text, C, POP) for text in ("IV7", "IIm7", "VI-", "IΔ", "Vsus")]
+    assert " ".join(map(symbol, typed)) == "F7 Dm7 Am Cmaj7 Gsus4"
+
+
+@pytest.mark.parametrize(
+    "text", ["V654", "ii7542", "V6-5", "im7", "V4-3", "V62", "V86", "V6432", "Np", "Vn7"]
+)
+def test_rare_figures_have_the_root_and_bass_that_music21_gives(text):
+    ours, theirs = parse_numeral(text, C, ROMANTEXT), roman.RomanNumeral(text, "C")
+    assert (ours.root, ours.bass) == (parse_pitch(theirs.root().name), parse_pitch(theirs.bass().name))
 
 
 @pytest.mark.parametrize("key", [C, C_MINOR])

@@ -16,9 +16,12 @@ class Dialect(NamedTuple):
     sixth: str = "cautionary"  # One of MINOR_RULES.
     seventh: str = "cautionary"
     diatonic_sevenths: bool = True  # Whether `IV7` takes its seventh from the scale, or always a minor one.
+    pop_forms: bool = False  # Whether `bIII` in minor is the mediant, `IIm7` is minor and `ii7/5` has a bass.
 
 
 ROMANTEXT = Dialect()
+TYPED = Dialect(pop_forms=True)  # Reads whatever `numeral` writes, in either style.
+POP = Dialect(diatonic_sevenths=False, pop_forms=True)
 DCML = Dialect("flat", "flat", diatonic_sevenths=False)
 
 
@@ -46,13 +49,29 @@ def degree_root(signs: str, roman: str, key: Key, dialect: Dialect = ROMANTEXT) 
             "flat": False,
             "sharp": True,
         }[rule]
+    elif dialect.pop_forms and key.minor and (step, signs) == (2, "b"):
+        alter = 0
     elif dialect == DCML and (step, alter) == (6, 1):
         alter = 0  # In these corpora `#vii` in major is a slip for the leading tone.
     return in_scale(key.tonic + 2 * step, key) + 7 * alter
 
 
-def degree_name(root: int, key: Key, *, lower_case: bool) -> str:
+def degree_name(root: int, key: Key, *, lower_case: bool, pop: bool = False) -> str:
+    """With `pop`, the third, sixth and seventh of natural minor are `bIII`, `bVI` and `bVII`."""
     step, alter = (root - key.tonic) * 4 % 7, (root - in_scale(root, key)) // 7
     if key.minor and step >= 5 and (alter < 0 or (lower_case and alter <= 1)):
-        alter -= 1
-    return accidentals(alter) + (ROMAN[step].lower() if lower_case else ROMAN[step])
+        signs = accidentals(alter - 1)
+    elif key.minor and (step, alter) == (2, -1):
+        signs = "-"  # RomanText's other flat, since in pop `bIII` is the mediant itself.
+    else:
+        signs = "b" if pop and key.minor and step in (2, 5, 6) and not alter else accidentals(alter)
+    return signs + (ROMAN[step].lower() if lower_case else ROMAN[step])
+
+
+def interval(signs: str, number: int) -> int:
+    """`b7` or `#11`: a degree of the major scale, as an interval above its first."""
+    return in_scale(2 * (number - 1), Key(0, False)) + 7 * alteration(signs)
+
+
+def interval_name(fifths: int) -> str:
+    return accidentals((fifths + 1) // 7) + str(fifths * 4 % 7 + 1)

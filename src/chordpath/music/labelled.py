@@ -17,12 +17,17 @@ class LabelledPiece:
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
-    """Spans in order, without the empty ones, and with equal labels that touch joined."""
+    """Spans in order, without the empty ones, and with equal labels that touch joined.
+
+    A cadence or a phrase end keeps its span apart from the one before, since it arrives at that onset.
+    """
     joined: list[Span] = []
     for span in spans:
         if span.duration < EPSILON:
             continue
-        if joined and joined[-1].label == span.label and span.onset - joined[-1].end < EPSILON:
+        last = joined[-1] if joined and not span.cadence and not span.phrase_end else None
+        same = last and (last.label, last.added, last.given) == (span.label, span.added, span.given)
+        if same and span.onset - joined[-1].end < EPSILON:
             joined[-1] = joined[-1]._replace(duration=span.end - joined[-1].onset)
         else:
             joined.append(span)

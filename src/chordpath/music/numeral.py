@@ -1,43 +1,39 @@
-"""Labels as text: Roman numerals in RomanText's notation, and chord symbols."""
+"""Labels as text: Roman numerals as RomanText and pop musicians write them, and chord symbols."""
 
 import re
-import unicodedata
 from functools import lru_cache
 
 from chordpath.files import InputError
 from chordpath.music.degrees import (
+    ROMAN,
     ROMANTEXT,
+    TYPED,
     Dialect,
     accidentals,
     alteration,
     degree_name,
     degree_root,
     in_scale,
+    interval,
+    interval_name,
 )
-from chordpath.music.label import AUGMENTED_SIXTHS, CHORD_TONES, Key, Label
+from chordpath.music.label import AUGMENTED_SIXTHS, CHORD_TONES, Chord, Key, Label
 from chordpath.music.pitch import pitch_name
+from chordpath.music.symbols import plain_signs, suffix
 
 # Intervals on the line of fifths.
 MAJOR_THIRD, MINOR_THIRD, FIFTH, MAJOR_SEVENTH, MINOR_SEVENTH, SEMITONE = 4, -3, 1, 5, -2, 7
 TRIAD_FIGURES, SEVENTH_FIGURES = ("", "6", "64"), ("7", "65", "43", "42")
-SIGNS = {"dim": "o", "dim7": "o", "hdim7": "ø", "aug": "+", "maj7": "M"}
+SIGNS = {"dim": "o", "dim7": "o", "hdim7": "ø", "aug": "+", "maj7": "M", "minmaj7": "M", "aug7": "+"}
+POP_SIGNS = {
+    "maj": "", "min": "", "dim": "o", "aug": "+", "dom7": "7", "min7": "7", "hdim7": "ø7", "dim7": "o7",
+    "maj7": "maj7", "minmaj7": "maj7", "aug7": "+7", "maj6": "add6", "min6": "add6",
+    "sus2": "sus2", "sus4": "sus4", "dom7sus4": "7sus4",
+}  # fmt: skip
+# The tone that RomanText must add to a triad or seventh chord to make these, and its step above the root.
+ADDED_STEPS = {"sus2": (2, 2), "sus4": (-1, 4), "dom7sus4": (-1, 4), "maj6": (3, 6), "min6": (3, 6)}
 # An augmented sixth's name, its root above the tonic it belongs to, and its usual inversion.
 SIXTHS = {"ger6": ("Ger", 6, 1), "it6": ("It", 6, 1), "fr6": ("Fr", 2, 2)}
-SYMBOLS = {
-    "maj": "",
-    "min": "m",
-    "dim": "dim",
-    "aug": "aug",
-    "dom7": "7",
-    "min7": "m7",
-    "hdim7": "m7b5",
-    "dim7": "dim7",
-    "maj7": "maj7",
-    "ger6": "7",
-    "it6": "7(no5)",
-    "fr6": "7b5",
-    "other": "(?)",
-}
 QUALITY_OF_TONES = {tones: quality for quality, tones in CHORD_TONES.items()}
 # Figures to (inversion, whether there is a seventh). A suspension is read as the chord it resolves to.
 FIGURES = {
@@ -47,49 +43,74 @@ FIGURES = {
     **dict.fromkeys(("7", "73", "75", "753", "74", "754", "742", "752", "72", "76", "764"), (0, True)),
     **dict.fromkeys(("65", "653"), (1, True)),
     **dict.fromkeys(("43", "643"), (2, True)),
-    **dict.fromkeys(("2", "42", "642"), (3, True)),
+    **dict.fromkeys(("2", "42", "642", "6432"), (3, True)),
 }
 MAX_LENGTH = 100
 
 _DEGREE = r"(?P<signs>#{0,4}|[b-]{0,4})(?P<roman>VII|VI|V|IV|III|II|I|vii|vi|v|iv|iii|ii|i)"
 _CHORD = re.compile(
-    rf"(?:(?P<name>(?i:Cad|Ger|It|Fr)|N)\+?|{_DEGREE})(?P<sign>/o|dim|aug|[oø+])?(?P<seventh>maj|M|d)?"
-    r"(?P<figures>(?:/?[#b]{0,2}\d)*)(?P<plus>\+)?(?P<brackets>(?:\[(?:(?:no|add|maj)?[#b-]*\d++)+\])*)"
+    rf"(?:(?P<name>(?i:Cad|Ger|It|Fr|subV)|Sw|Np?)\+?|{_DEGREE})(?P<minor>min|m(?!aj)|-)?"
+    r"(?P<sign>/o|dim|aug|[oø+])?(?P<seventh>[Mm]aj|M|dom|d|Δ)?(?P<figures>(?:/?(?:[#b-]{0,2}|[Mn])\d)*)"
+    r"(?P<plus>\+)?(?P<sus>sus[24]?)?(?:add(?P<add>[#b]?\d\d?))?"
+    r"(?P<brackets>(?:\[(?:(?:no|add|maj)?[#b-]*\d++)+\])*)"
     r"(?:\((?P<changes>[-+^v#b\d]+)\))?"
 )
-_TYPOGRAPHY = str.maketrans({"♭": "b", "♯": "#", "°": "o", "%": "ø", "Ø": "ø", "∅": "ø", " ": None})
 _APPLIED_TO = re.compile(r"/(?=[#b-]*[IViv]|N)")
+_BRACKETED_BASS = re.compile(r"\[on([#b]*)(VII|VI|V|IV|III|II|I)\]")
+# After a figure that stands alone, as in `V6/5`, a slash only parts the figures.
+_SLASH_BASS = re.compile(r"(?:(?<=[^\d/])|(?<=7)|(?<=sus[24]|add\d))/([#b]*)([1-7])$")
 _CADENTIAL_CHANGES = re.compile(r"(?:[#b]?9)?[#b]?6[#b]?4")
 
 
 @lru_cache(maxsize=1 << 16)
-def numeral(label: Label) -> str:
-    """`V65/V`, `viio7`, `N6`, `Ger65`, `Cad64`. music21 and `parse_numeral` read it back."""
-    key, inversion = label.tonicized, label.inversion
+def numeral(label: Label, pop: bool = False) -> str:
+    """A label's Roman numeral, without its key. `parse_numeral` reads both styles back.
+
+    The default is RomanText, which music21 reads: `V65/V`, `viio7`, `N6`, `Ger65`, `Cad64`, `V[no3][add4]`.
+    With `pop` it is `bVII`, `IVmaj7`, `IVdom7`, `Vsus4`, `subV7`, and `IV/5` over the key's fifth degree.
+
+    >>> label = parse_numeral("IVM65", Key.parse("C"))
+    >>> numeral(label), numeral(label, pop=True)
+    ('IVM65', 'IVmaj7/6')
+    """
+    key, bass = label.tonicized, interval_name(label.bass - label.key.tonic)
+    if label == cadential_six_four(label.key, key):
+        return "Cad64" + _applied(key, label.key, pop)
+    inversion = _inversion(label)
+    # Even in pop, an inverted applied chord is plainer with figures: `V6/vi`, not `V/vi/#5`.
+    if pop and label.quality in POP_SIGNS and not (inversion and key != label.key):
+        return _pop_figure(label) + _applied(key, label.key, pop) + f"/{bass}" * (label.bass != label.root)
     if label.quality in AUGMENTED_SIXTHS:
         name, degree, _ = SIXTHS[label.quality]
         tonic = label.root - degree
-        figures = (("53", "6", "64") if label.quality == "it6" else SEVENTH_FIGURES)[inversion]
+        figure = name + (("53", "6", "64") if label.quality == "it6" else SEVENTH_FIGURES)[inversion or 0]
         minor = (
             in_scale(tonic + MAJOR_THIRD, label.key) == tonic + MINOR_THIRD and tonic != label.key.tonic + 1
         )
-        return (
-            name + figures + _applied(label.key if tonic == label.key.tonic else Key(tonic, minor), label.key)
-        )
-    if label == cadential_six_four(label.key, key):
-        figure = "Cad64"
+        key = label.key if tonic == label.key.tonic else Key(tonic, minor)
     elif (label.root - key.tonic, label.quality, inversion) == (-5, "maj", 1):
         figure = "N6"
     else:
-        figure = _figure(label)
-    return figure + _applied(key, label.key)
+        figure = _figure(label, inversion or 0)
+    # music21 passes over this bracket, as it would not if the degree were a digit.
+    figure += f"[on{bass[:-1]}{ROMAN[int(bass[-1]) - 1]}]" * (inversion is None)
+    return figure + _applied(key, label.key, pop)
 
 
 @lru_cache(maxsize=1 << 16)
-def symbol(label: Label) -> str:
-    """`G7/B`. An augmented sixth is the dominant seventh that it sounds like, on its lowered sixth degree."""
-    root = label.tones[SIXTHS[label.quality][2]] if label.quality in AUGMENTED_SIXTHS else label.root
-    return pitch_name(root) + SYMBOLS[label.quality] + f"/{pitch_name(label.bass)}" * (label.bass != root)
+def symbol(chord: Label | Chord, added: tuple[str, ...] = ()) -> str:
+    """The chord symbol of a label or a chord, with the `added` tones, which are names in `ADDED_TONES`.
+
+    An augmented sixth is the dominant seventh that it sounds like, on its lowered sixth degree.
+
+    >>> symbol(parse_numeral("V65", Key.parse("C")), ("9",))
+    'G9/B'
+    """
+    root = chord.root
+    if chord.quality in AUGMENTED_SIXTHS:
+        root += CHORD_TONES[chord.quality][SIXTHS[chord.quality][2]]
+    kind = suffix(chord.quality, {*added, *(chord.added if isinstance(chord, Chord) else ())})
+    return pitch_name(root) + kind + f"/{pitch_name(chord.bass)}" * (chord.bass != root)
 
 
 def cadential_six_four(key: Key, tonicized: Key) -> Label:
@@ -103,16 +124,26 @@ def is_cadential(changes: str) -> bool:
 
 
 @lru_cache(maxsize=1 << 16)
-def parse_numeral(text: str, key: Key, dialect: Dialect = ROMANTEXT) -> Label:
-    """The chord that a numeral names in a key.
+def parse_numeral(text: str, key: Key, dialect: Dialect = TYPED) -> Label:
+    """The chord that a numeral names in a key. Raises `InputError` if the text is no numeral.
 
-    Ninths, suspensions, added and omitted tones are read as the triad or seventh chord beneath them.
+    Ninths, and suspensions written as figures, are read as the triad or seventh chord beneath them.
+    With the dialect `degrees.POP`, a plain `IV7` is a dominant seventh.
+
+    >>> symbol(parse_numeral("V6/5/V", Key.parse("c")))
+    'D7/F#'
     """
-    chord, *targets = _APPLIED_TO.split(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY))
     try:
         if len(text) > MAX_LENGTH:
             raise InputError
-        return _chord(chord, key, tonicized_key(targets, key, dialect), dialect)
+        plain = plain_signs(text)
+        bass = _BRACKETED_BASS.search(plain) or (_SLASH_BASS.search(plain) if dialect.pop_forms else None)
+        chord, *targets = _APPLIED_TO.split(plain[: bass.start()] + plain[bass.end() :] if bass else plain)
+        label = _chord(chord, key, tonicized_key(targets, key, dialect), dialect)
+        if not bass:
+            return label
+        step = int(bass[2]) if bass[2].isdigit() else ROMAN.index(bass[2]) + 1
+        return label._replace(bass=key.tonic + interval(bass[1], step))
     except InputError:
         raise InputError(
             f"{text[:MAX_LENGTH]!r} is not a Roman numeral such as ii6, V65/V or Ger65"
@@ -127,21 +158,47 @@ def tonicized_key(degrees: list[str], key: Key, dialect: Dialect = ROMANTEXT) ->
     return key
 
 
-def _applied(tonicized: Key, key: Key) -> str:
-    return "" if tonicized == key else "/" + degree_name(tonicized.tonic, key, lower_case=tonicized.minor)
+def _applied(tonicized: Key, key: Key, pop: bool) -> str:
+    if tonicized == key:
+        return ""
+    degree = degree_name(tonicized.tonic, key, lower_case=tonicized.minor, pop=pop)
+    return "/" + (degree if pop else degree.replace("-", "b"))  # Here music21 knows only the one flat.
 
 
-def _figure(label: Label) -> str:
-    tones = CHORD_TONES[label.quality]
+def _inversion(label: Label) -> int | None:
+    """None where no figure gives the bass: it is outside the chord, or the suspended or added tone."""
+    tone = label.bass - label.root
+    figured = tone in CHORD_TONES[label.quality] and tone != ADDED_STEPS.get(label.quality, (None,))[0]
+    return label.inversion if figured else None
+
+
+def _figure(label: Label, inversion: int) -> str:
+    tones, key = CHORD_TONES[label.quality], label.tonicized
     lower_case = MINOR_THIRD in tones
-    figure = degree_name(label.root, label.tonicized, lower_case=lower_case) + SIGNS.get(label.quality, "")
+    figure = degree_name(label.root, key, lower_case=lower_case) + SIGNS.get(label.quality, "")
     if label.quality == "other":
         return figure + "[no3][no5]"
-    if len(tones) == 3:
-        return figure + TRIAD_FIGURES[label.inversion]
-    figure += SEVENTH_FIGURES[label.inversion]
-    alter = (tones[3] - _scale_seventh(label.root, label.tonicized, lower_case)) // SEMITONE
-    return f"{figure}[{accidentals(alter)}7]" if alter and tones[2] == FIFTH else figure
+    if len(tones) == 3 or label.quality in ("maj6", "min6"):
+        figure += TRIAD_FIGURES[inversion]
+    else:
+        figure += SEVENTH_FIGURES[inversion]
+        alter = (tones[3] - _scale_seventh(label.root, key, lower_case)) // SEMITONE
+        figure += f"[{accidentals(alter)}7]" if alter and tones[2] >= FIFTH else ""
+    if label.quality in ADDED_STEPS:
+        tone, step = ADDED_STEPS[label.quality]
+        alter = (label.root + tone - in_scale(label.root + tone, key)) // SEMITONE
+        figure += "[no3]" * (step < 6) + f"[add{accidentals(alter)}{step}]"
+    return figure
+
+
+def _pop_figure(label: Label) -> str:
+    key, sign = label.tonicized, POP_SIGNS[label.quality]
+    if (label.root - key.tonic, label.quality) == (-5, "dom7"):
+        return "subV7"
+    # To RomanText a plain `IV7` is a major seventh, so the dominant one says which it is.
+    if label.quality in ("dom7", "aug7") and _scale_seventh(label.root, key, False) == MAJOR_SEVENTH:
+        sign = sign.replace("7", "dom7")
+    return degree_name(label.root, key, lower_case=MINOR_THIRD in CHORD_TONES[label.quality], pop=True) + sign
 
 
 def _scale_seventh(root: int, key: Key, lower_case: bool) -> int:
@@ -156,32 +213,58 @@ def _chord(text: str, key: Key, tonicized: Key, dialect: Dialect) -> Label:
         raise InputError(f"{text!r} is not a Roman numeral")
     part = match.groupdict("")
     name = part["name"].title()
-    figures = re.findall(r"([#b]*)(1[13]|\d)", part["figures"])
+    if part["minor"] == "-" and not (dialect.pop_forms and part["roman"].isupper()):
+        part |= {"minor": "", "figures": "b" + part["figures"]}
+    if part["minor"] and dialect.pop_forms:
+        part["roman"] = part["roman"].lower()
+    figures = re.findall(r"([#b]*)(1[13]|\d)", part["figures"].replace("-", "b"))
     plain = "".join(number for _, number in figures if int(number) < 9)
-    if plain not in FIGURES or (name == "Cad" and plain not in ("", "64")):
+    if len(set(plain)) < len(plain) or set(plain) & set("01") or (name == "Cad" and plain not in ("", "64")):
         raise InputError(f"{text!r} has unknown figures")
-    inversion, has_seventh = FIGURES[plain]
+    # Like music21, take any other figures for suspensions over the root.
+    inversion, has_seventh = FIGURES.get(plain, (0, "7" in plain))
     if name == "Cad" or (part["signs"] + part["roman"] + plain == "V" and is_cadential(part["changes"])):
         return cadential_six_four(key, tonicized)
-    if name in ("Ger", "It", "Fr"):
+    if name in ("Ger", "It", "Fr", "Sw"):
         quality = f"{name.lower()}6"
+        if (
+            name == "Sw"
+        ):  # A German sixth whose fifth is spelled as a fourth, so its figures are one further on.
+            quality, inversion = "ger6", inversion + 3
         _, degree, usual = SIXTHS[quality]
         root, tones = tonicized.tonic + degree, CHORD_TONES[quality]
         return Label(
             key, key, root, quality, root + tones[usual if plain in ("", "6") else inversion % len(tones)]
         )
-    if name == "N":
+    if name == "Subv":
+        part |= {"signs": "b", "roman": "II", "seventh": "dom"}
+    elif name:
         part |= {"signs": "b", "roman": "II"}
         inversion = inversion if plain else 1
     root = degree_root(part["signs"], part["roman"], tonicized, dialect)
-    has_seventh |= len(figures) > len(plain)  # A ninth, eleventh or thirteenth implies it.
+    has_seventh |= len(figures) > len(plain) or part["seventh"] in ("Δ", "dom")  # A ninth implies it too.
     tones = _tones(part, root, tonicized, dialect, figures, inversion)[: 3 + has_seventh]
-    quality = QUALITY_OF_TONES.get(tones, "other")
+    quality = QUALITY_OF_TONES.get(_with_added(tones, part, root, tonicized), "other")
     if "no3" in part["brackets"] and "no5" in part["brackets"] and not has_seventh:
         quality = "other"
     return Label(
         key, key if quality in AUGMENTED_SIXTHS else tonicized, root, quality, root + tones[inversion]
     )
+
+
+def _with_added(tones: tuple[int, ...], part: dict[str, str], root: int, key: Key) -> tuple[int, ...]:
+    """The tones with a suspension or an added sixth, where that makes a chord that has a quality."""
+    added = [
+        in_scale(root + 2 * (int(step) - 1), key) - root + SEMITONE * alteration(signs)
+        for signs, step in re.findall(r"\[add([#b-]*)([246])\]", part["brackets"])
+    ]
+    if part["sus"]:
+        changed = (0, 2 if part["sus"] == "sus2" else -1, *tones[2:])
+    elif "no3" in part["brackets"]:
+        changed = (0, *added, *tones[2:])
+    else:
+        changed = (*tones, *added, *[3] * (part["add"] == "6"))
+    return changed if QUALITY_OF_TONES.get(changed) in ADDED_STEPS else tones
 
 
 def _tones(
@@ -199,8 +282,10 @@ def _tones(
     }
     seventh = _scale_seventh(root, key, lower_case)
     if "7" not in bracketed:
-        major = part["seventh"] in ("M", "maj") or "maj7" in part["brackets"]
-        from_scale = dialect.diatonic_sevenths and seventh == MAJOR_SEVENTH and not part["seventh"]
+        major = part["seventh"] in ("M", "maj", "Maj", "Δ") or "maj7" in part["brackets"]
+        from_scale = (
+            dialect.diatonic_sevenths and seventh == MAJOR_SEVENTH and not part["seventh"] + part["sus"]
+        )
         seventh = MAJOR_SEVENTH if from_scale or major else MINOR_SEVENTH
     if part["sign"] in ("o", "dim"):
         tones = list(CHORD_TONES["dim7"])
@@ -209,7 +294,10 @@ def _tones(
     elif part["sign"] or part["plus"]:
         tones = [*CHORD_TONES["aug"], seventh]
     else:
-        tones = [*CHORD_TONES["min" if lower_case and part["seventh"] != "d" else "maj"], seventh]
+        tones = [
+            *CHORD_TONES["min" if lower_case and part["seventh"] not in ("d", "dom") else "maj"],
+            seventh,
+        ]
     for signs, number in figures:
         member, passing = divmod((2 * inversion + int(number) - 1) % 7, 2)
         if signs and member and not passing:
