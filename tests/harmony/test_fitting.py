@@ -4,11 +4,11 @@ import pytest
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
 from chordpath.harmony.analyser import label_piece  # noqa: E402
-from chordpath.harmony.full import checkpoints, fitting, lessons  # noqa: E402
+from chordpath.harmony.full import fitting, lessons  # noqa: E402
 from chordpath.harmony.full.inputs import FRAME_CHANNELS, PITCH_CHANNELS  # noqa: E402
 from chordpath.harmony.full.network import Network  # noqa: E402
-from chordpath.harmony.full.optimisers import Muon  # noqa: E402
 from chordpath.harmony.model import Model  # noqa: E402
+from chordpath.optimisers import Muon  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +33,7 @@ def test_a_fitted_scorer_labels_its_music_in_another_key(pieces, realise, choral
 
 def test_a_stopped_fit_resumes_to_the_same_network(pieces, tmp_path, monkeypatch):
     whole = fitting.fit_scorer(pieces, tmp_path / "whole", epochs=3, favour=["C"])
-    save, saved = checkpoints.save, []
+    save, saved = fitting.save_checkpoint, []
 
     def save_and_stop_once(path, job, epochs, *state):
         save(path, job, epochs, *state)
@@ -41,7 +41,7 @@ def test_a_stopped_fit_resumes_to_the_same_network(pieces, tmp_path, monkeypatch
         if saved == [1, 2]:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(checkpoints, "save", save_and_stop_once)
+    monkeypatch.setattr(fitting, "save_checkpoint", save_and_stop_once)
     with pytest.raises(KeyboardInterrupt):
         fitting.fit_scorer(pieces, tmp_path / "stopped", epochs=3, favour=["C"])
     assert fitting.fit_scorer(pieces, tmp_path / "stopped", epochs=3, favour=["C"]).onnx == whole.onnx

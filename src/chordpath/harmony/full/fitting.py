@@ -13,16 +13,15 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from chordpath.files import InputError
-from chordpath.harmony.full import checkpoints
 from chordpath.harmony.full.export import to_onnx
 from chordpath.harmony.full.gate import fit_gate
 from chordpath.harmony.full.lessons import UNKNOWN, Batch, Lesson, batches
 from chordpath.harmony.full.network import Network
-from chordpath.harmony.full.optimisers import optimisers_of
 from chordpath.harmony.full.scorer import NetworkScorer
 from chordpath.harmony.full.vocabulary import Vocabulary
 from chordpath.music.fingerprint import signature
 from chordpath.music.labelled import LabelledPiece
+from chordpath.optimisers import optimisers_of, resume, save_checkpoint
 
 log = logging.getLogger(__name__)
 
@@ -61,13 +60,13 @@ def fit_scorer(
     network = Network(vocabulary)
     optimisers = optimisers_of(network)
     job = _job(lessons, [epochs, seed, favoured])
-    for epoch in range(checkpoints.resume(checkpoint, job, network, optimisers), epochs):
+    for epoch in range(resume(checkpoint, job, network, optimisers), epochs):
         random = np.random.default_rng([seed, epoch])
         torch.manual_seed(int(random.integers(2**31)))
         steps = (((epoch + share) / epochs, batch) for share, batch in batches(lessons, vocabulary, random))
         with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
             loss = _epoch(network, optimisers, steps, pool.map if threads > 1 else map)
-        checkpoints.save(checkpoint, job, epoch + 1, network, optimisers)
+        save_checkpoint(checkpoint, job, epoch + 1, network, optimisers)
         log.info("epoch %d of %d: loss %.3f", epoch + 1, epochs, loss)
     network.eval()
     onnx = to_onnx(network, fit_gate(network, lessons[: len(pieces)], vocabulary, seed))
@@ -77,7 +76,7 @@ def fit_scorer(
 def _job(lessons: Sequence[Lesson], settings: list[object]) -> str:
     """A digest of all that a fit depends on, this package's code included."""
     digest = hashlib.sha256(repr(settings).encode())
-    for module in ("fitting", "inputs", "lessons", "network", "optimisers", "vocabulary"):
+    for module in ("fitting", "inputs", "lessons", "network", "vocabulary"):
         digest.update(Path(__file__).with_stem(module).read_bytes())
     for lesson in lessons:
         for array in (lesson.piece.notes, lesson.piece.measures, lesson.states, lesson.times):

@@ -1,0 +1,89 @@
+"""What the fits of both networks share: their optimisers, and checkpoints from which a stopped fit goes on.
+
+Muon moves the inner matrices and AdamW the rest. A checkpoint is plain arrays. This module needs torch.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim import AdamW, Optimizer
+
+from chordpath.files import replacing
+
+FORMAT = 1
+MOMENTUM = 0.95
+WEIGHT_DECAY = 0.1
+QUINTIC = (3.4445, -4.775, 2.0315)  # Of the Newton-Schulz iteration, as in torch's Muon.
+
+
+class Muon(Optimizer):
+    """Nesterov momentum, orthogonalised. torch's own rounds to bfloat16, which is slow with only AVX2."""
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        for matrix in group["params"]:
+            velocity = self.state[matrix].setdefault("velocity", torch.zeros_like(matrix))
+            velocity.lerp_(matrix.grad, 1 - MOMENTUM)
+            size = 0.2 * max(matrix.shape) ** 0.5  # That of AdamW's steps, so one learning rate serves both.
+            move = size * _orthogonalised(matrix.grad.lerp(velocity, MOMENTUM)) + WEIGHT_DECAY * matrix
+            matrix.sub_(move, alpha=group["lr"])
+
+
+def _orthogonalised(matrix: Tensor) -> Tensor:
+    """The matrix with its singular values moved near 1."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonalised(matrix.T).T
+    linear, cubic, quintic = QUINTIC
+    matrix = matrix / matrix.norm().clamp(min=1e-7)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = linear * matrix + (cubic * gram + quintic * gram @ gram) @ matrix
+    return matrix
+
+
+def optimisers_of(network: nn.Module) -> list[Optimizer]:
+    """Their learning rates are for the caller to set."""
+    named = dict(network.named_parameters())
+    inner = [name for name, p in named.items() if p.ndim == 2 and name.startswith(("layers", "in_key"))]
+    matrices = [named.pop(name) for name in inner]
+    return [
+        Muon(matrices, {"lr": 0.0}),
+        AdamW(named.values(), 0.0, betas=(0.9, 0.98), weight_decay=0.01, fused=True),
+    ]
+
+
+def save_checkpoint(
+    path: Path, job: str, epochs: int, network: nn.Module, optimisers: Sequence[Optimizer]
+) -> None:
+    """`job` identifies the data and settings, and `epochs` says how many are done."""
+    arrays = {f"network/{name}": tensor.numpy() for name, tensor in network.state_dict().items()}
+    for number, optimiser in enumerate(optimisers):
+        for parameter, state in optimiser.state_dict()["state"].items():
+            arrays |= {f"{number}/{parameter}/{name}": tensor.numpy() for name, tensor in state.items()}
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez(file, allow_pickle=False, format=FORMAT, job=job, epochs=epochs, **arrays)
+
+
+def resume(path: Path, job: str, network: nn.Module, optimisers: Sequence[Optimizer]) -> int:
+    """Restore the network and optimisers, and return the epochs done: none, unless `path` holds this job."""
+    if not path.exists():
+        return 0
+    with np.load(path) as stored:
+        if stored["format"] != FORMAT or stored["job"] != job:
+            return 0
+        network.load_state_dict(
+            {name: torch.tensor(stored[f"network/{name}"]) for name in network.state_dict()}
+        )
+        for number, optimiser in enumerate(optimisers):
+            state: defaultdict[int, dict[str, torch.Tensor]] = defaultdict(dict)
+            for entry in (entry for entry in stored if entry.startswith(f"{number}/")):
+                _, parameter, name = entry.split("/")
+                state[int(parameter)][name] = torch.tensor(stored[entry])
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+        return int(stored["epochs"])
