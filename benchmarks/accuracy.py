@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.figures import SHARED, Figure
 from chordpath import corpora
-from chordpath.corpora.splits import lot
+from chordpath.corpora.splits import hash_split
 from chordpath.formats.midi import smf as midi_file
 from chordpath.formats.midi import writer as midi_writer
 from chordpath.formats.pieces import read_piece
@@ -154,7 +154,7 @@ def run() -> Iterator[Figure]:
     validation, test = (
         [corpora.load(e) for e in entries if e.split == name] for name in ("validation", "test")
     )
-    twelfth = [corpora.load(e) for e in entries if e.name.startswith("DLC/") and lot(e.name) < 1 / 12]
+    twelfth = [corpora.load(e) for e in entries if e.name.startswith("DLC/") and hash_split(e.name) < 1 / 12]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         yield from test_scores(folder)

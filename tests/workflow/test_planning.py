@@ -4,11 +4,11 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
+from chordpath.corpora.catalogue import catalogue
 from chordpath.workflow import ROOT
-from chordpath.workflow.catalogue import catalogue
 from chordpath.workflow.hashes import PACKAGE, dependencies
 from chordpath.workflow.shards import plan
-from chordpath.workflow.tables import read_tsv, write_json, write_tsv
+from chordpath.workflow.tables import read_tsv, write_tsv
 
 SPLIT = {"test": 0.2, "validation": 0.1, "folds": 0, "keep_duplicates": False, "seed": 0}
 
@@ -67,35 +67,35 @@ def test_every_rule_has_a_log_resources_and_the_hash_of_its_own_script(path):
             ), rule
 
 
-def splits_of(tmp_path, records, test=(), **settings):
+def splits_of(records, test=(), **settings):
     def record(name, music=None, own_split="", **fault):
         tune = np.random.default_rng(list((music or name).encode())).integers(2**32, size=50, dtype="<u4")
         known = {"signature": np.sort(tune).tobytes().hex(), "own_split": own_split}
         return {"name": f"c/{name}", "corpus": "c", "files": {}, **known, **fault}
 
-    write_json([record(name, **details) for name, details in records.items()], tmp_path / "index.json")
-    rows, _ = catalogue([tmp_path / "index.json"], {"c": {"validation": [], "test": test}}, SPLIT | settings)
+    found = [record(name, **details) for name, details in records.items()]
+    rows, _ = catalogue(found, {"c": {"validation": [], "test": test}}, SPLIT | settings)
     return {row["name"][2:]: row["split"] for row in rows}
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_three_pieces_fill_the_three_splits(tmp_path, seed):
-    splits = splits_of(tmp_path, {name: {} for name in "abc"}, seed=seed)
+def test_three_pieces_fill_the_three_splits(seed):
+    splits = splits_of({name: {} for name in "abc"}, seed=seed)
     assert sorted(splits.values()) == ["test", "training", "validation"]
 
 
-def test_a_listed_test_set_gets_no_other_piece_and_loses_none(tmp_path):
+def test_a_listed_test_set_gets_no_other_piece_and_loses_none():
     records = {f"p{n}": {} for n in range(40)} | {
         name: {"fault": "misaligned"} for name in ("listed", "other")
     }
-    splits = splits_of(tmp_path, records, ["listed"])
+    splits = splits_of(records, ["listed"])
     assert [name for name, split in splits.items() if split == "test"] == ["listed"] and not splits["other"]
 
 
-def test_the_music_of_a_test_piece_is_kept_out_of_training_and_validation(tmp_path):
+def test_the_music_of_a_test_piece_is_kept_out_of_training_and_validation():
     records = {split: {"own_split": split, "music": "one"} for split in ("training", "validation", "test")}
-    assert splits_of(tmp_path, records) == {"training": "", "validation": "", "test": "test"}
-    assert all(splits_of(tmp_path, records, keep_duplicates=True).values())
+    assert splits_of(records) == {"training": "", "validation": "", "test": "test"}
+    assert all(splits_of(records, keep_duplicates=True).values())
 
 
 def test_a_name_is_no_formula_in_a_spreadsheet(tmp_path):

@@ -21,7 +21,7 @@ items:
       pattern: '^[0-9a-fA-F]{40}$'
       description: the 40 digits of a commit
     music21: {type: array, minItems: 1, items: {type: string}}
-    layout: {type: string, enum: [pairs, when_in_rome, dcml, dilemmadata, asap], default: pairs}
+    layout: {type: string, enum: [pairs, when_in_rome, dcml, dilemmadata, pop909, asap], default: pairs}
     include: {type: array, items: {type: string}, default: []}
     exclude: {type: array, items: {type: string}, default: []}
     validation: {type: array, items: {type: string}, default: []}

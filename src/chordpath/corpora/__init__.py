@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from chordpath.corpora import asap, dcml, dilemmadata, pairs, when_in_rome
+from chordpath.corpora import asap, dcml, dilemmadata, pairs, pop909, when_in_rome
 from chordpath.corpora.entry import Entry
 from chordpath.files import InputError, reading
 from chordpath.music.labelled import LabelledPiece
@@ -14,6 +14,7 @@ LAYOUTS = {
     "when_in_rome": (when_in_rome.find, pairs.read),
     "dcml": (dcml.find, dcml.read),
     "dilemmadata": (dilemmadata.find, dilemmadata.read),
+    "pop909": (pop909.find, pop909.read),
     "asap": (asap.find, asap.read),
 }
 

@@ -4,6 +4,7 @@
 """
 
 import re
+from bisect import bisect_right
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -16,7 +17,7 @@ from chordpath.corpora.note_tables import Columns, run_starts, tied_notes
 from chordpath.files import reading
 from chordpath.formats.labels.dcml import fraction
 from chordpath.formats.score import Bar, lay_out
-from chordpath.music.label import AUGMENTED_SIXTHS, Key, Label, Span
+from chordpath.music.label import AUGMENTED_SIXTHS, CADENCES, Key, Label, Span
 from chordpath.music.labelled import merged
 from chordpath.music.numeral import FIGURES, cadential_six_four, is_cadential
 from chordpath.music.piece import EPSILON, MEASURE, Piece
@@ -97,7 +98,7 @@ def _read_an(path: Path) -> tuple[Piece, list[Span]]:
 
 
 def _read_dlc(path: Path) -> tuple[Piece, list[Span]]:
-    table = Columns(path, DLC_COLUMNS)
+    table = Columns(path, DLC_COLUMNS, optional="cadence_type a_phraseend")
     onsets = table("quarterbeats_playthrough", fraction)
     part = table("staff", int) - 1
     notes = tied_notes(
@@ -118,7 +119,22 @@ def _read_dlc(path: Path) -> tuple[Piece, list[Span]]:
     cadential = (table("a_simpleNumeral") == "Cad") & (table("figbass") == "")
     cadential &= table("changes", lambda cell: is_cadential(cell.removesuffix(".0")))
     inversions = table("figbass", lambda cell: FIGURES.get(cell.removesuffix(".0"), (0,))[0])
-    return piece, _spans(table, onsets, (*minor, cadential, inversions), piece.end)
+    spans = _spans(table, onsets, (*minor, cadential, inversions), piece.end)
+    cadences = table("cadence_type", lambda cell: cell if cell in CADENCES else "")
+    phrase_ends = table("a_phraseend") == "True"
+    marked = np.flatnonzero((cadences != "") | phrase_ends)
+    marks = {float(onsets[row]): (str(cadences[row]), bool(phrase_ends[row])) for row in marked}
+    return piece, _with_cadences(spans, marks)
+
+
+def _with_cadences(spans: list[Span], marks: dict[float, tuple[str, bool]]) -> list[Span]:
+    """Each cadence and phrase end on the span that starts with it. One inside a span splits that."""
+    for onset, (cadence, phrase_end) in marks.items():
+        at = bisect_right(spans, onset + EPSILON, key=lambda span: span.onset) - 1
+        if at >= 0 and onset < (span := spans[at]).end - EPSILON:
+            arrival = Span(onset, span.end - onset, span.label, cadence=cadence, phrase_end=phrase_end)
+            spans[at : at + 1] = span._replace(duration=onset - span.onset), arrival
+    return merged(spans)
 
 
 def _measures(

@@ -23,8 +23,12 @@ def signature(piece: Piece) -> np.ndarray:
     moments = np.flatnonzero(np.diff(notes["onset"], prepend=-1) > CHORD_SPREAD)
     intervals = np.diff(np.maximum.reduceat(notes["pitch"], moments))
     steps = (intervals[intervals != 0] + 128).astype(np.uint64)  # Repeated notes are in every accompaniment.
-    hashes = np.zeros(max(len(steps) - RUN + 1, 0), np.uint64)
-    for place in range(RUN):
+    run = RUN
+    if len(steps) < RUN:  # Too short a tune for one run: only the very same notes are the same music.
+        steps = (notes["pitch"][:SIZE] - notes["pitch"][0] + 128).astype(np.uint64)
+        run = len(steps)
+    hashes = np.zeros(len(steps) - run + 1, np.uint64)
+    for place in range(run):
         hashes = (hashes + steps[place : place + len(hashes)]) * np.uint64(0x9E3779B97F4A7C15)
         hashes ^= hashes >> np.uint64(29)
     return np.unique((hashes >> np.uint64(32)).astype(np.uint32))[:SIZE]

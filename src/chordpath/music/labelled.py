@@ -14,6 +14,8 @@ class LabelledPiece:
     spans: list[Span]  # In order, without overlaps. Unlabelled time is a gap.
     collection: str = ""  # A composer or a set of works.
     split: str = ""  # "training", "validation" or "test" where the corpus itself says.
+    style: str = ""  # What a network that is fitted to the piece learns to call it.
+    weight: float = 1.0  # How much it counts in training.
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from chordpath.corpora.splits import matching
 from chordpath.harmony.model import Model
 from chordpath.harmony.paper.features import Features
 from chordpath.harmony.paper.scorer import PaperScorer, label_set
 from chordpath.harmony.paper.training import train_paper
-from chordpath.workflow.patterns import matching
 
 
 def restart(available: list[Features], seed: int, threads: int, settings: dict[str, Any]) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from chordpath import corpora
 from chordpath.corpora.fetch import STAMP
 from chordpath.corpora.music21_works import works
+from chordpath.corpora.splits import matching
 from chordpath.files import InputError, reading
 from chordpath.workflow.hashes import PACKAGE, digest
-from chordpath.workflow.patterns import matching
 from chordpath.workflow.shards import Shard, plan
 
 if TYPE_CHECKING:

@@ -9,9 +9,8 @@ import numpy as np
 from chordpath.corpora import splits
 from chordpath.corpora.duplicates import Pair, same_music
 from chordpath.files import reading
-from chordpath.workflow.patterns import matching
-from chordpath.workflow.tables import Row, read_json
 
+Row = dict[str, Any]
 COLUMNS = (
     *("name", "corpus", "collection", "split", "fold", "fault", "reason", "alignment", "bar"),
     *("measures", "notes", "labels", "shard"),
@@ -20,19 +19,19 @@ HELD_OUT = ("validation", "test")
 
 
 def catalogue(
-    indexes: Iterable[str], lists: Mapping[str, Mapping[str, list[str]]], settings: Mapping[str, Any]
+    records: Iterable[Row], lists: Mapping[str, Mapping[str, list[str]]], settings: Mapping[str, Any]
 ) -> tuple[list[Row], list[Pair]]:
     """A row for each piece, with an empty split if it is left out, and the pairs that hold the same music.
 
-    `lists` has each corpus's patterns for validation and test; `settings` is the `split` of config.yaml.
+    `records` describe the pieces as read. `lists` has each corpus's patterns for validation and test;
+    `settings` is the `split` of config.yaml.
     """
     rows, signatures = {}, {}
-    for path in indexes:
-        for record in read_json(path):
-            del record["files"]
-            if "signature" in record:
-                signatures[record["name"]] = np.frombuffer(bytes.fromhex(record.pop("signature")), "<u4")
-            rows[record["name"]] = record
+    for record in records:
+        record.pop("files", None)
+        if "signature" in record:
+            signatures[record["name"]] = np.frombuffer(bytes.fromhex(record.pop("signature")), "<u4")
+        rows[record["name"]] = record
     rows = dict(sorted(rows.items()))
     for corpus, patterns in lists.items():
         members = {name.partition("/")[2]: row for name, row in rows.items() if row["corpus"] == corpus}
@@ -50,9 +49,9 @@ def catalogue(
 
 
 def _divide(rows: dict[str, Row], patterns: Mapping[str, list[str]], settings: Mapping[str, Any]) -> None:
-    """Split one corpus. A split that config.yaml or the corpus itself names pieces for gets none by lot."""
+    """Split one corpus. A split that config.yaml or the corpus itself names pieces for gets none by hash."""
     own = {name: row["own_split"] for name, row in rows.items()}
-    own |= {name: split for split in HELD_OUT for name in matching(rows, patterns[split], split)}
+    own |= {name: split for split in HELD_OUT for name in splits.matching(rows, patterns[split], split)}
     validation, test = (0 if split in own.values() else settings[split] for split in HELD_OUT)
     for name, split in splits.assign(own, validation=validation, test=test, seed=settings["seed"]).items():
         row = rows[name]
@@ -63,22 +62,22 @@ def _divide(rows: dict[str, Row], patterns: Mapping[str, list[str]], settings: M
 
 
 def _leave_none_empty(rows: list[Row], settings: Mapping[str, Any]) -> None:
-    """In a corpus of a few pieces the lots can miss a split. It then gets one from the largest."""
+    """In a corpus of a few pieces the hash split can miss a split. It then gets one from the largest."""
+    seed = settings["seed"]
     for split in ("training", *(split for split in ("test", "validation") if settings[split])):
         sizes = Counter(row["split"] for row in rows)
         spare = [row for row in rows if row["drawn"] and row["split"] and sizes[row["split"]] > 1]
         if spare and not sizes[split]:
             chosen = min(
-                spare, key=lambda row: (-sizes[row["split"]], splits.lot(row["name"], settings["seed"]))
+                spare,
+                key=lambda row: (-sizes[row["split"]], splits.hash_split(row["name"], seed)),
             )
             chosen["split"] = split
 
 
 def _drop_leaks(rows: dict[str, Row], pairs: list[Pair]) -> None:
-    """Validation pieces set weights too, so those with the music of a test piece go as well."""
     given = {name: row["split"] for name, row in rows.items()}
-    against_test = {name: "training" if split == "validation" else split for name, split in given.items()}
-    for name, twin in (splits.leaks(given, pairs) | splits.leaks(against_test, pairs)).items():
+    for name, twin in splits.leaks(given, pairs).items():
         rows[name] |= {
             "split": "",
             "fault": "duplicate",
