@@ -3,7 +3,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint benchmarks models pins
+.PHONY: run test lint data benchmarks models pins
 
 run: .venv/has-base
 	$(BIN)/chordpath run $(ARGS)
@@ -17,6 +17,10 @@ lint: .venv/has-dev
 	$(BIN)/snakefmt --check Snakefile workflow/rules
 	$(BIN)/snakemake --lint
 	$(BIN)/mypy
+
+# Fetch the public corpora that the benchmarks, the models and some tests need.
+data: .venv/has-base
+	$(BIN)/python -m benchmarks.data $(ARGS)
 
 benchmarks: .venv/has-dev .venv/has-cluster
 	$(BIN)/python -m benchmarks $(ARGS)
