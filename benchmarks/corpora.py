@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 from music21 import converter, stream
 
-from benchmarks.figures import SHARED, Figure, cpu_seconds
+from benchmarks.data import folder
+from benchmarks.figures import Figure, cpu_seconds, where_present
 from chordpath import corpora
 from chordpath.corpora.alignment import check
 from chordpath.corpora.duplicates import same_music
@@ -22,8 +23,8 @@ from chordpath.music.piece import Piece
 from chordpath.music.pitch import parse_pitch, pitch_name
 
 
-def equals_reference(labelled: LabelledPiece, shared: Path) -> bool:
-    with (shared / "benchmark/reference" / f"{labelled.name.removeprefix('AN/')}.tsv").open() as file:
+def equals_reference(labelled: LabelledPiece, references: Path) -> bool:
+    with (references / f"{labelled.name.removeprefix('AN/')}.tsv").open() as file:
         reference = list(csv.reader(file, delimiter="\t"))[1:]
     spans = merged(span._replace(label=span.label._replace(cadential=False)) for span in labelled.spans)
     names = [
@@ -73,29 +74,18 @@ def agreement_with_music21(path: Path, piece: Piece) -> float:
 
 
 def run() -> Iterator[Figure]:
-    yield from _songs()
+    yield from where_present(_songs())
     pieces: list[LabelledPiece] = []
-    entries = corpora.find("dilemmadata", SHARED / "corpora/dilemmadata")
+    entries = corpora.find("dilemmadata", folder("corpora/dilemmadata"))
     seconds = cpu_seconds(lambda: pieces.extend(map(corpora.load, entries)))
     yield Figure(f"CPU seconds to read {len(pieces):,} dilemmadata tables", seconds)
-    held_out = [each for each in pieces if each.split in ("validation", "test")]
-    equal = sum(equals_reference(each, SHARED) for each in held_out)
-    yield Figure("Held-out pieces whose labels equal the reference", equal, at_least=112)
-
-    aligned = [each for each in pieces if check(each).passed]
-    yield Figure(
-        "Tables that fail the alignment check", len(pieces) - len(aligned), beside=f"of {len(pieces):,}"
-    )
-    caught = sum(not check(shifted(each, bars)).passed for each in aligned for bars in (-1, 1))
-    beside = f"{caught:,} of {2 * len(aligned):,}"
-    yield Figure(
-        "Shifts by one bar that are caught, %", 50 * caught / len(aligned), at_least=99, beside=beside
-    )
-    yield from _duplicates(pieces)
+    yield from where_present(_references(pieces))
+    yield from _alignment(pieces)
+    yield from where_present(_duplicates(pieces))
 
 
 def _songs() -> Iterator[Figure]:
-    entries = corpora.find("when_in_rome", SHARED / "corpora/when-in-rome")
+    entries = corpora.find("when_in_rome", folder("corpora/when-in-rome"))
     songs = {entry.files[1]: corpora.load(entry).piece for entry in entries}
     yield Figure("When in Rome songs that load", len(songs), at_least=85)
     parse_numeral.cache_clear()
@@ -108,17 +98,24 @@ def _songs() -> Iterator[Figure]:
     yield Figure("RomanText numerals read as music21 reads them, %", 100 * float(agreement))
 
 
+def _references(pieces: list[LabelledPiece]) -> Iterator[Figure]:
+    references = folder("benchmark/reference")
+    held_out = [each for each in pieces if each.split in ("validation", "test")]
+    equal = sum(equals_reference(each, references) for each in held_out)
+    yield Figure("Held-out pieces whose labels equal the reference", equal, at_least=112)
+
+
+def _alignment(pieces: list[LabelledPiece]) -> Iterator[Figure]:
+    aligned = [each for each in pieces if check(each).passed]
+    failed = len(pieces) - len(aligned)
+    yield Figure("Tables that fail the alignment check", failed, beside=f"of {len(pieces):,}")
+    caught = [not check(shifted(each, bars)).passed for each in aligned for bars in (-1, 1)]
+    share, beside = 100 * sum(caught) / len(caught), f"{sum(caught):,} of {len(caught):,}"
+    yield Figure("Shifts by one bar that are caught, %", share, at_least=99, beside=beside)
+
+
 def _duplicates(pieces: list[LabelledPiece]) -> Iterator[Figure]:
     signatures = {each.name: signature(each.piece) for each in pieces}
-    found = {frozenset(pair[:2]) for pair in same_music(signatures)}
-    with (SHARED / "benchmark/same_music.tsv").open(encoding="utf-8") as file:
-        rows = list(csv.reader(file, delimiter="\t"))[1:]
-    known = {frozenset(name.removesuffix(".tsv").removesuffix("_joint") for name in row[:2]) for row in rows}
-    beside = f"of {len(known)}"
-    yield Figure(
-        "Known pairs of the same music that are found", len(known & found), len(known), beside=beside
-    )
-
     # Nine more corpora with the same overlaps within each, and none between them.
     larger = {
         f"{copy}/{name}": np.sort(hashes ^ np.uint32(copy))
@@ -126,6 +123,12 @@ def _duplicates(pieces: list[LabelledPiece]) -> Iterator[Figure]:
         for name, hashes in signatures.items()
     }
     small, large = (cpu_seconds(lambda each=each: same_music(each), 3) for each in (signatures, larger))
-    yield Figure(
-        "CPU seconds to find the duplicates among ten times the pieces", large, beside=f"{small:.2f} s before"
-    )
+    beside = f"{small:.2f} s before"
+    yield Figure("CPU seconds to find the duplicates among ten times the pieces", large, beside=beside)
+
+    with folder("benchmark/same_music.tsv").open(encoding="utf-8") as file:
+        rows = list(csv.reader(file, delimiter="\t"))[1:]
+    known = {frozenset(name.removesuffix(".tsv").removesuffix("_joint") for name in row[:2]) for row in rows}
+    found = known & {frozenset(pair[:2]) for pair in same_music(signatures)}
+    beside = f"of {len(known)}"
+    yield Figure("Known pairs of the same music that are found", len(found), len(known), beside=beside)

@@ -96,10 +96,11 @@ def test_a_broken_table_is_named(tmp_path, name, data):
 
 
 def test_held_out_labels_equal_the_reference(shared):
+    references = shared / "benchmark/reference"
     entries = corpora.find("dilemmadata", shared / "corpora/dilemmadata")
     held_out = [corpora.load(entry) for entry in entries if entry.split in ("validation", "test")]
     assert len(held_out) == 112
-    assert [each.name for each in held_out if not equals_reference(each, shared)] == []
+    assert [each.name for each in held_out if not equals_reference(each, references)] == []
 
 
 def test_all_songs_and_mazurkas_load(shared):
