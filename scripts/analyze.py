@@ -1,7 +1,24 @@
-from pathlib import Path
+import tempfile
+import zipfile
 
+from chordpath.batch import analyze_files
 from chordpath.workflow.job import running
-from chordpath.workflow.unlabelled import analyze_shard
+from chordpath.workflow.tables import write_json
 
-with running(snakemake) as job:
-    analyze_shard(job.params.shard, Path(job.output.analyses), job.output.records, **job.params.settings)
+with running(snakemake) as job, tempfile.TemporaryDirectory() as folder:
+    shard = job.params.shard
+    formats = ["tsv", *job.params.formats]  # The statistics are counted from the tables.
+    outcomes = list(analyze_files(shard.items, folder, formats, workers=job.threads, **job.params.options))
+    records = [
+        {
+            "name": outcome.job.name,
+            "files": hashes,
+            "error": outcome.error,
+            "notices": outcome.notices,
+        }
+        for outcome, hashes in zip(outcomes, shard.hashes, strict=True)
+    ]
+    with zipfile.ZipFile(job.output.analyses, "w") as archive:
+        for path in sorted(path for outcome in outcomes for path in outcome.written):
+            archive.writestr(zipfile.ZipInfo(path.name), path.read_bytes())
+    write_json(records, job.output.records)

@@ -1,16 +1,29 @@
-from pathlib import Path
+import zipfile
 
-from chordpath.report.statistics import analyses_section, corpus_statistics
-from chordpath.workflow.job import running
-from chordpath.workflow.tables import gather, read_json, write_tsv
+from chordpath.report.statistics import corpus_statistics
+from chordpath.report.statistics_section import analyses_section
+from chordpath.workflow.job import publishing, running
+from chordpath.workflow.tables import as_tsv, read_json
+
+
+def members(path):
+    with zipfile.ZipFile(path) as archive:
+        yield from ((name, archive.read(name)) for name in archive.namelist())
+
 
 with running(snakemake) as job:
-    gather(job.input.analyses, Path(job.output.analyses))
+    files = (pair for path in job.input.analyses for pair in members(path))
+    kept = publishing(files, "results/analyses")
+
     records = sorted(
         (row for path in job.input.indexes for row in read_json(path)), key=lambda row: row["name"]
     )
-    good = [row["name"] for row in records if not row["error"]]
-    tables = corpus_statistics({name: Path(job.output.analyses, f"{name}.tsv") for name in good})
-    for name, table in tables.items():
-        write_tsv(table.to_dict("records"), list(table), Path(job.output.statistics, f"{name}.tsv"))
-    analyses_section(tables, [row["error"] for row in records if row["error"]]).save(job.output.section)
+    errors = [row["error"] for row in records if row["error"]]
+    saved = {row["name"]: f"results/analyses/{row['name']}.tsv" for row in records if not row["error"]}
+    tables = corpus_statistics(saved, job.params.groups, on_error=lambda error: errors.append(str(error)))
+    texts = {f"{name}.tsv": as_tsv(table.to_dict("records"), list(table)) for name, table in tables.items()}
+    kept += publishing(
+        ((name, text.encode(errors="replace")) for name, text in texts.items()), "results/statistics"
+    )
+    notices = [line for row in records for line in row["notices"]]
+    analyses_section(tables, errors, notices, kept).save(job.output[0])

@@ -21,3 +21,4 @@ from .music.numeral import parse_numeral as parse_numeral
 from .music.numeral import symbol as symbol
 from .music.piece import Piece as Piece
 from .music.symbols import parse_symbol as parse_symbol
+from .report.search import search as search

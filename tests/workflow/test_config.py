@@ -7,8 +7,9 @@ import yaml
 from chordpath.files import InputError
 from chordpath.workflow import ROOT
 from chordpath.workflow.config import load
-from chordpath.workflow.sources import sources_of, unlabelled_shards, user_files
+from chordpath.workflow.sources import sources_of, user_files
 from chordpath.workflow.trials import trials_of
+from chordpath.workflow.unlabelled import groups_of, unlabelled_shards
 
 NOTHING = "corpora: []\n"
 
@@ -20,8 +21,9 @@ def checked(tmp_path, monkeypatch):
     def checked(text, encoding="utf-8", **overrides):
         (tmp_path / "config.yaml").write_text(text, encoding=encoding)
         config = load(tmp_path / "config.yaml", overrides)
-        for check in (sources_of, trials_of, user_files, unlabelled_shards):
+        for check in (sources_of, trials_of, user_files):
             check(config)
+        groups_of(unlabelled_shards(config["analyze"]), config["analyze"])
         return config
 
     return checked

@@ -6,7 +6,7 @@ URLS = {each["commit"]: each["git"] for each in config["corpora"] if "git" in ea
 checkpoint fetch_corpus:
     """Fetch a corpus from git at its pinned commit."""
     output:
-        directory("results/git/{commit}"),
+        "results/git/{commit}.done",
     log:
         "results/logs/fetch_corpus/{commit}.log",
     localrule: True  # Cluster nodes often have no network.
@@ -19,6 +19,7 @@ checkpoint fetch_corpus:
     params:
         code=code("fetch_corpus"),
         url=lambda wildcards: URLS[wildcards.commit],
+        folder=lambda wildcards, output: output[0].removesuffix(".done"),
     script:
         "../../scripts/fetch_corpus.py"
 
@@ -26,7 +27,7 @@ checkpoint fetch_corpus:
 checkpoint write_midi:
     """Write the analysed works that music21 ships as MIDI and RomanText."""
     output:
-        directory("results/music21/{corpus}"),
+        "results/music21/{corpus}.done",
     log:
         "results/logs/write_midi/{corpus}.log",
     conda:
@@ -39,6 +40,7 @@ checkpoint write_midi:
         code=code("write_midi"),
         music21=versions(["music21"]),
         works=lambda wildcards: SOURCES[wildcards.corpus].works,
+        folder=lambda wildcards, output: output[0].removesuffix(".done"),
     script:
         "../../scripts/write_midi.py"
 

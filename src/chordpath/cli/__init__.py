@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from chordpath.cli import analyze, evaluate, oom, workflow
+from chordpath.cli import analyze, evaluate, oom, search, workflow
 from chordpath.files import InputError
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ def chordpath() -> None:
 
 app.command()(analyze.analyze)
 app.command()(evaluate.evaluate)
+app.command()(search.search)
 app.add_typer(oom.app, name="oom")
 app.command()(workflow.init)
 app.command(context_settings=workflow.PASS_THROUGH)(workflow.run)

@@ -4,9 +4,11 @@ import base64
 import io
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from chordpath.files import replacing
 
@@ -14,13 +16,12 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame, Series
 
-MAX_ROWS = 500
-
 
 @dataclass
 class Section:
     title: str
     blocks: list[dict[str, Any]] = field(default_factory=list)
+    summary: list[str] = field(default_factory=list)  # Sentences for the top of the report.
 
     def heading(self, text: str) -> None:
         self.blocks.append({"kind": "heading", "text": text})
@@ -41,20 +42,17 @@ class Section:
             png = buffer.getvalue()
         self.blocks.append({"kind": "figure", "png": base64.b64encode(png).decode(), "caption": caption})
 
-    def table(self, frame: "DataFrame", caption: str) -> None:
-        """The first `MAX_ROWS` rows. The index is shown if it has a name."""
+    def table(self, frame: "DataFrame", caption: str, links: Sequence[str] = ()) -> None:
+        """The index is shown if it has a name. `links` are relative paths, for the first cell of each row."""
         frame = frame.reset_index() if any(frame.index.names) else frame
-        if len(frame) > MAX_ROWS:
-            caption += f" The first {MAX_ROWS} of {len(frame):,} rows."
         self.blocks.append(
             {
                 "kind": "table",
                 "caption": caption,
                 "columns": [str(name).replace("_", " ") for name in frame.columns],
                 "numeric": [dtype.kind in "iuf" for dtype in frame.dtypes],
-                "rows": list(
-                    zip(*(_cells(column) for _, column in frame.head(MAX_ROWS).items()), strict=True)
-                ),
+                "rows": list(zip(*(_cells(column) for _, column in frame.items()), strict=True)),
+                "links": list(map(quote, links)),
             }
         )
 
@@ -65,6 +63,11 @@ class Section:
     @classmethod
     def load(cls, path: str | Path) -> "Section":
         return cls(**json.loads(Path(path).read_bytes()))
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 piece`, `1,200 pieces`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _cells(column: "Series") -> list[str]:

@@ -1,101 +1,181 @@
-"""What a corpus of analyses holds: its keys, numerals, progressions and modulations."""
+"""What analyses hold: their keys, numerals, progressions, modulations, cadences and harmonic rhythm."""
 
-from collections.abc import Mapping
+from bisect import bisect
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from functools import cache
+from itertools import groupby, pairwise
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from chordpath.formats.labels.analysis_table import DOUBTFUL, Row
+from chordpath.files import InputError
+from chordpath.formats.labels.analysis_table import DOUBTFUL
 from chordpath.music.degrees import degree_name
 from chordpath.music.label import Key
-from chordpath.report.section import Section
+from chordpath.report.analyses import Rows, read_analysis
 
-COLUMNS = {name: Row.__annotations__[name] for name in ("duration", "key", "numeral", "confidence")}
-COMMONEST = 12
-CAPTIONS = {
-    "keys": "The commonest keys, by time.",
-    "numerals": "The commonest numerals of each mode, by time.",
-    "progressions": "The commonest steps from one chord to the next.",
-    "modulations": "Where changes of key go, as a degree of the key that they leave.",
+# For each table, what its rows tell apart and what they add up.
+TABLES = {
+    "keys": (["key"], "quarters"),
+    "numerals": (["mode", "numeral"], "quarters"),
+    "progressions": (["mode", "numeral", "to"], "count"),
+    "modulations": (["mode", "to"], "count"),
+    "cadences": (["cadence"], "count"),
+    "harmonic_rhythm": (["length"], "count"),
 }
+EDGES = (0.99, 1.99, 3.99, 7.99)  # In quarter notes, a little short for the rounding of durations.
+LENGTHS = ("under 1", "1 to under 2", "2 to under 4", "4 to under 8", "8 or more")
+MODES = ("major", "minor")
 
 
-def corpus_statistics(tables: Mapping[str, str | Path]) -> dict[str, pd.DataFrame]:
-    """Five tables from the analysis TSV of each named piece. All but `pieces` have the commonest rows first.
+class Totals(NamedTuple):
+    key: str
+    labels: int
+    quarters: float
+    modulations: int
+    confidence: float
+    doubtful_percent: float
+    chords: int  # A chord lasts until the root changes.
+    cadences: int
+    minor_percent: float
 
-    `keys` and `numerals` are shares of time, `progressions` and `modulations` shares of a count. Those with a
-    `mode` are shares of that mode. A modulation's goal is a degree of the key it leaves.
+
+def corpus_statistics(
+    tables: Mapping[str, str | Path],
+    groups: Mapping[str, str] | None = None,
+    *,
+    on_error: Callable[[InputError], None] | None = None,
+) -> dict[str, pd.DataFrame]:
+    """Count what saved analyses hold, in all and by group.
+
+    Parameters
+    ----------
+    tables : mapping
+        The TSV or JSON analysis of each piece, by the piece's name.
+    groups : mapping, optional
+        Each piece's group, such as its composer.
+    on_error : callable, optional
+        Is given the error of a file that cannot be read, which is then left out. By default it is raised.
+
+    Returns
+    -------
+    dict of DataFrame
+        `pieces` has a row for each piece. `keys` and `numerals` are shares of time. `progressions`,
+        `modulations`, `cadences` and `harmonic_rhythm` (how many quarter notes a root lasts) are shares of a
+        count. Tables with a `mode` give shares of that mode, and a modulation's goal is a degree of the key
+        that it leaves. With `groups` there are also `groups`, `keys_by_group`, `numerals_by_group` and so on.
+
+    Examples
+    --------
+    >>> tables = corpus_statistics({"a": "a.tsv", "b": "b.tsv"}, {"a": "Bach", "b": "Chopin"})
+    >>> tables["cadences_by_group"].pivot(index="group", columns="cadence", values="percent")
     """
-    frames = [
-        pd.read_csv(path, sep="\t", usecols=list(COLUMNS), dtype=COLUMNS).assign(piece=name)
-        for name, path in tables.items()
-    ]
-    empty = pd.DataFrame(columns=[*COLUMNS, "piece"]).astype(COLUMNS)
-    labels = pd.concat(frames or [empty], ignore_index=True).rename(columns={"duration": "quarters"})
-    labels["mode"] = ["minor" if Key.parse(key).minor else "major" for key in labels["key"]]
-    following = labels.groupby("piece")[["key", "numeral"]].shift(-1)
-    labels["modulates"] = following["key"].notna() & (following["key"] != labels["key"])
-    steps = labels.assign(to=following["numeral"], count=1)
-    moves = steps[labels["modulates"]]
-    goals = [_degree(*pair) for pair in zip(following["key"][moves.index], moves["key"], strict=True)]
-    return {
-        "pieces": _pieces(labels),
-        "keys": _shares(labels, ["key"], "quarters"),
-        "numerals": _shares(labels, ["mode", "numeral"], "quarters"),
-        "progressions": _shares(steps[following["key"] == labels["key"]], ["mode", "numeral", "to"], "count"),
-        "modulations": _shares(moves.assign(to=goals), ["mode", "to"], "count"),
-    }
-
-
-def _degree(goal: str, start: str) -> str:
-    key = Key.parse(goal)
-    return degree_name(key.tonic, Key.parse(start), lower_case=key.minor)
-
-
-def _pieces(labels: pd.DataFrame) -> pd.DataFrame:
-    quarters = labels["quarters"]
-    weighted = labels.assign(
-        confidence=labels["confidence"] * quarters,
-        doubtful_percent=100 * (labels["confidence"] < DOUBTFUL) * quarters,
-    )
-    pieces = weighted.groupby("piece", sort=False).agg(
-        labels=("key", "size"),
-        quarters=("quarters", "sum"),
-        modulations=("modulates", "sum"),
-        confidence=("confidence", "sum"),
-        doubtful_percent=("doubtful_percent", "sum"),
-    )
-    means = ["confidence", "doubtful_percent"]
-    pieces[means] = pieces[means].div(pieces["quarters"], axis=0)
-    by_key = labels.groupby(["piece", "key"], sort=False, as_index=False)["quarters"].sum()
-    pieces.insert(
-        0, "key", by_key.loc[by_key.groupby("piece")["quarters"].idxmax()].set_index("piece")["key"]
-    )
-    return pieces.reset_index().round(3)
-
-
-def _shares(labels: pd.DataFrame, by: list[str], amount: str) -> pd.DataFrame:
-    table = labels.groupby(by, as_index=False).agg(**{amount: (amount, "sum")}, pieces=("piece", "nunique"))
-    whole = table.groupby("mode")[amount].transform("sum") if "mode" in by else table[amount].sum()
-    table["percent"] = 100 * table[amount] / whole
-    return table.sort_values(amount, ascending=False, kind="stable", ignore_index=True).round(2)
-
-
-def analyses_section(statistics: Mapping[str, pd.DataFrame], errors: list[str]) -> Section:
-    section = Section("Analyses")
-    section.text(
-        f"Analysed into results/analyses: {len(statistics['pieces']):,} of "
-        f"{len(statistics['pieces']) + len(errors):,} files. The whole tables are in results/statistics."
-    )
-    if errors:
-        section.table(pd.DataFrame({"file and cause": errors}), "Files that could not be analysed.")
-    section.table(statistics["pieces"], "Each piece, with its main key and how sure the model is.")
-    for name, caption in CAPTIONS.items():
-        table = statistics[name]
-        if table.empty:
+    amounts: dict[str, Counter] = defaultdict(Counter)  # Only sums are kept, so a corpus may be of any size.
+    pieces: dict[str, Counter] = defaultdict(Counter)
+    notation: dict[tuple[bool, str], str] = {}
+    totals = {}
+    for name, path in tables.items():
+        try:
+            rows = read_analysis(Path(path))
+        except InputError as error:
+            if on_error is None:
+                raise
+            on_error(error)
             continue
-        if "mode" in table:
-            section.table(table.groupby("mode").head(COMMONEST).sort_values("mode", kind="stable"), caption)
-        else:
-            section.table(table.head(COMMONEST), caption)
-    return section
+        counts = _counts(rows, notation)
+        totals[name] = _totals(rows, counts)
+        for table, counted in counts.items():
+            found = {((groups or {}).get(name, ""), *kind): amount for kind, amount in counted.items()}
+            amounts[table].update(found)
+            pieces[table].update(found.keys())
+
+    each = pd.DataFrame([(name, *row) for name, row in totals.items()], columns=["piece", *Totals._fields])
+    result = {"pieces": each.assign(quarters_per_chord=each["quarters"] / each["chords"]).round(3)}
+    for table, (by, amount) in TABLES.items():
+        sums = [(*kind, total, pieces[table][kind]) for kind, total in amounts[table].items()]
+        frame = pd.DataFrame(sums, columns=["group", *by, amount, "pieces"])
+        result[table] = _shares(frame, by, amount)
+        if groups:
+            result[f"{table}_by_group"] = _shares(frame, ["group", *by], amount)
+    if groups:
+        result["pieces"].insert(1, "group", [groups.get(name, "") for name in totals])
+        result["groups"] = _groups(result["pieces"])
+    return result
+
+
+def _counts(rows: Rows, notation: dict[tuple[bool, str], str]) -> dict[str, Counter]:
+    """Styles write one chord differently, as `I6` and `I/3`. `notation` keeps the way that came first."""
+    numerals = {
+        chord: notation.setdefault((chord.label.key.minor, chord.classical), chord.numeral)
+        for chord in dict.fromkeys(rows.chords)
+    }
+    counts: dict[str, Counter] = {table: Counter() for table in TABLES}
+    durations = rows.numbers("duration")
+    for chord, duration in zip(rows.chords, durations, strict=True):
+        counts["keys"][chord.key,] += duration
+        counts["numerals"][MODES[chord.label.key.minor], numerals[chord]] += duration
+    counts["cadences"].update((chord.cadence,) for chord in rows.chords if chord.cadence)
+    for start, stop in rows.movements():
+        chords = rows.chords[start:stop]
+        for (this, following), count in Counter(pairwise(chords)).items():
+            mode = MODES[this.label.key.minor]
+            if this.key != following.key:
+                counts["modulations"][mode, _degree(following.label.key, this.label.key)] += count
+            elif numerals[this] != numerals[following]:
+                counts["progressions"][mode, numerals[this], numerals[following]] += count
+        roots = zip((chord.label.root % 12 for chord in chords), durations[start:stop], strict=True)
+        lengths = (sum(length for _, length in run) for _, run in groupby(roots, lambda pair: pair[0]))
+        counts["harmonic_rhythm"].update((LENGTHS[bisect(EDGES, length)],) for length in lengths)
+    return counts
+
+
+@cache
+def _degree(goal: Key, start: Key) -> str:
+    return degree_name(goal.tonic, start, lower_case=goal.minor)
+
+
+def _totals(rows: Rows, counts: dict[str, Counter]) -> Totals:
+    rated = list(zip(rows.numbers("confidence"), rows.numbers("duration"), strict=True))
+    quarters = counts["keys"].total()
+    return Totals(
+        key=counts["keys"].most_common(1)[0][0][0],
+        labels=len(rows.chords),
+        quarters=quarters,
+        modulations=counts["modulations"].total(),
+        confidence=sum(confidence * length for confidence, length in rated) / quarters,
+        doubtful_percent=100
+        * sum(length for confidence, length in rated if confidence < DOUBTFUL)
+        / quarters,
+        chords=counts["harmonic_rhythm"].total(),
+        cadences=counts["cadences"].total(),
+        minor_percent=100
+        * sum(n for (mode, _), n in counts["numerals"].items() if mode == "minor")
+        / quarters,
+    )
+
+
+def _shares(frame: pd.DataFrame, by: list[str], amount: str) -> pd.DataFrame:
+    """The commonest rows come first, within each group."""
+    table = frame.groupby(by, as_index=False)[[amount, "pieces"]].sum()
+    within = [name for name in ("group", "mode") if name in by]
+    whole = table.groupby(within)[amount].transform("sum") if within else table[amount].sum()
+    table["percent"] = 100 * table[amount] / whole
+    table = table.sort_values(amount, ascending=False, kind="stable")
+    return table.sort_values(["group"] * ("group" in by), kind="stable").reset_index(drop=True).round(2)
+
+
+def _groups(pieces: pd.DataFrame) -> pd.DataFrame:
+    weighted = pieces.assign(minor=pieces["minor_percent"] * pieces["quarters"], pieces=1)
+    counted = ["pieces", "quarters", "minor", "chords", "modulations", "cadences"]
+    sums = weighted.groupby("group")[counted].sum()
+    rates: dict[str, Any] = {
+        "minor_percent": sums["minor"] / sums["quarters"],
+        "quarters_per_chord": sums["quarters"] / sums["chords"],
+        **{
+            f"{name}_per_100_chords": 100 * sums[name] / sums["chords"]
+            for name in ("modulations", "cadences")
+        },
+    }
+    return sums[["pieces", "chords"]].assign(**rates).reset_index().round(2)

@@ -10,6 +10,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import metadata
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 
 from chordpath.workflow import ROOT
@@ -39,22 +41,52 @@ def code(script: str, *data: str) -> str:
     return combined([sorted(map(digest, files)), versions(libraries)])
 
 
+def own_code(source: Path) -> str:
+    """A hash of a user's module and of all that it imports: other files, and the versions of libraries."""
+    modules, libraries = dependencies(source.resolve(), (source.resolve().parent, Path.cwd()))
+    return combined([sorted(map(digest, modules)), versions(libraries)])
+
+
 def versions(libraries: Iterable[str]) -> dict[str, str]:
     """The versions of those libraries that are installed."""
     return {name: version for name in sorted(libraries) if (version := _version(name))}
 
 
-def dependencies(source: Path) -> tuple[set[Path], set[str]]:
-    """The files of this package that `source` reaches by imports, itself included, and the libraries."""
+def dependencies(source: Path, folders: tuple[Path, ...] = ()) -> tuple[set[Path], set[str]]:
+    """The files that `source` reaches by imports, itself included, and the libraries.
+
+    Those are the files of this package and, given the user's `folders`, all that are not installed.
+    """
     files, libraries, waiting = {source}, set(), [source]
     while waiting:
-        for name in _imported(waiting.pop()):
-            if name.partition(".")[0] != PACKAGE.name:
-                libraries.add(name.partition(".")[0])
-            elif (file := _file_of(name)) and file not in files:
-                files.add(file)
-                waiting.append(file)
+        for level, module, name in _imports_of(importer := waiting.pop()):
+            top = module.partition(".")[0]
+            if level:
+                root = importer.parents[min(level, len(importer.parents)) - 1]
+            elif not (root := _root_of(top, folders)):
+                libraries.add(top)
+                continue
+            # A package of ours counts only if a name is taken from its own file.
+            found = [_file_of(root, f"{module}.{name}") or _file_of(root, module)]
+            found += [_file_of(root, top)] * (root != PACKAGE.parent)
+            waiting += (new := set(filter(None, found)) - files)
+            files |= new
     return files, libraries - sys.stdlib_module_names
+
+
+@cache
+def _root_of(top: str, folders: tuple[Path, ...]) -> Path | None:
+    """The folder that holds a top-level module or package, unless that is a library."""
+    if top == PACKAGE.name:
+        return PACKAGE.parent
+    if not folders or top in sys.stdlib_module_names:
+        return None
+    try:
+        spec = PathFinder.find_spec(top, list(map(str, folders))) or find_spec(top)
+    except (ImportError, ValueError):
+        return None
+    place = spec and next(iter(spec.submodule_search_locations or [spec.origin]))
+    return Path(place).parent if place and not Path(place).parent.name.endswith("-packages") else None
 
 
 @cache
@@ -65,24 +97,26 @@ def _version(library: str) -> str | None:
         return None
 
 
-def _file_of(module: str) -> Path | None:
-    path = PACKAGE.parent.joinpath(*module.split("."))
-    return next((file for file in (path / "__init__.py", path.with_suffix(".py")) if file.is_file()), None)
+@cache
+def _file_of(root: Path, module: str) -> Path | None:
+    path = root.joinpath(*module.split("."))
+    return next((file for file in (path / "__init__.py", Path(f"{path}.py")) if file.is_file()), None)
 
 
 @cache
-def _imported(source: Path) -> list[str]:
-    return list(_imports_in(ast.parse(source.read_bytes(), source)))
+def _imports_of(source: Path) -> list[tuple[int, str, str]]:
+    """Each import's number of leading dots, module and name. A file that Python cannot read has none."""
+    try:
+        return list(_imports_in(ast.parse(source.read_bytes(), source)))
+    except (SyntaxError, ValueError, OSError):
+        return []
 
 
-def _imports_in(node: ast.AST) -> Iterator[str]:
-    """Modules imported anywhere below `node`. A package counts only if a name is taken from its own file."""
+def _imports_in(node: ast.AST) -> Iterator[tuple[int, str, str]]:
     if isinstance(node, ast.Import):
-        yield from (alias.name for alias in node.names)
+        yield from ((0, alias.name, "") for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
-        for alias in node.names:
-            submodule = f"{node.module}.{alias.name}"
-            yield submodule if _file_of(submodule) else str(node.module)
+        yield from ((node.level, node.module or "", alias.name) for alias in node.names)
     elif not (isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING"):
         for child in ast.iter_child_nodes(node):
             if not isinstance(child, ast.expr):

@@ -1,23 +1,28 @@
 """What every script does around its work."""
 
+import gc
 import os
 import re
 import sys
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from chordpath.files import InputError
+from chordpath.workflow import receipts
+
+_console = sys.stderr
 
 
 @contextmanager
 def running(job: Any) -> Iterator[Any]:
     """Send all output to the job's log, between its settings and its cost. A failure is shown as well."""
-    console = os.fdopen(os.dup(2), "w")
-    with console, Path(job.log[0]).open("w", encoding="utf-8") as log:
+    global _console
+    _console = os.fdopen(os.dup(2), "w", errors="backslashreplace")
+    with _console, Path(job.log[0]).open("w", encoding="utf-8") as log, receipts.writing(job.output):
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
         for name, value in job.params.items():
@@ -25,11 +30,25 @@ def running(job: Any) -> Iterator[Any]:
         try:
             yield job
         except Exception as error:
-            message = f"error: {error}" if isinstance(error, InputError) else traceback.format_exc()
-            print(message)
-            print(message, file=console)
+            tell(f"error: {error}" if isinstance(error, InputError) else traceback.format_exc())
             sys.exit(1)
         print(f"cost: {time.process_time():.1f} CPU seconds{_peak_memory()}")
+    gc.freeze()  # Spares the exit a search of the libraries for garbage.
+
+
+def tell(line: str) -> None:
+    """Say it in the log, and where the run was started."""
+    print(line.encode(errors="replace").decode())
+    print(line, file=_console)
+
+
+def publishing(contents: Iterable[tuple[str, bytes]], folder: str) -> list[str]:
+    """`receipts.publish`, with a word on the files that it had to leave."""
+    kept = list(map(str, receipts.publish(contents, Path(folder))))
+    if kept:
+        more = f" and {len(kept) - 3} more" * (len(kept) > 3)
+        tell(f"warning: kept your {', '.join(kept[:3])}{more}; delete a file to get the workflow's own")
+    return kept
 
 
 def _peak_memory() -> str:

@@ -1,22 +1,19 @@
-"""What config.yaml names: corpora, unlabelled music, losses and models, and the shards that they make."""
+"""What config.yaml names: corpora, with the shards that they make, and the user's losses and models."""
 
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from chordpath import corpora
 from chordpath.corpora.fetch import STAMP
 from chordpath.corpora.music21_works import works
 from chordpath.corpora.splits import matching
 from chordpath.files import InputError, reading
-from chordpath.workflow.hashes import PACKAGE, digest
+from chordpath.workflow.hashes import PACKAGE, digest, own_code
 from chordpath.workflow.shards import Shard, plan
-
-if TYPE_CHECKING:
-    from chordpath.batch import Job
 
 
 @dataclass(frozen=True)
@@ -88,7 +85,7 @@ def sources_of(config: dict[str, Any]) -> dict[str, Source]:
 
 
 def user_files(config: dict[str, Any]) -> dict[str, str]:
-    """The SHA-256 of the file behind each loss and model that config.yaml names, by that name."""
+    """A hash of what is behind each loss and model that config.yaml names, by that name."""
     if config["full"]["fit_scorer"] and not find_spec("torch"):
         raise InputError("full.fit_scorer needs torch: install chordpath with its `train` extra")
     _check_own_models(config)
@@ -99,7 +96,7 @@ def user_files(config: dict[str, Any]) -> dict[str, str]:
     for name, path in files.items():
         if not path.is_file():
             raise InputError(f"{name!r}: there is no file {path}")
-    return {name: digest(path) for name, path in sorted(files.items())}
+    return {name: (own_code if name in losses else digest)(path) for name, path in sorted(files.items())}
 
 
 def model_file(name: str) -> Path:
@@ -122,23 +119,6 @@ def _check_own_models(config: dict[str, Any]) -> None:
         raise InputError(
             f"analyze.model: with no corpus the run cannot make {analyser}: copy it out of results/"
         )
-
-
-def unlabelled_shards(config: dict[str, Any]) -> "dict[str, Shard[Job]]":
-    if config["analyze"]["folder"] is None:
-        return {}
-    from chordpath.batch import find_pieces
-
-    folder = Path(config["analyze"]["folder"]).expanduser()
-    if not folder.is_dir():
-        raise InputError(f"analyze.folder: {folder} is not a folder")
-    results = Path("results").resolve()
-    if results.is_relative_to(folder.resolve()) or folder.resolve().is_relative_to(results):
-        raise InputError(f"analyze.folder: {folder} overlaps results/, where the workflow writes")
-    jobs = [job for job in find_pieces([folder]) if job.path != folder]
-    if not jobs:
-        raise InputError(f"analyze.folder: {folder} holds no MIDI files or scores")
-    return plan(jobs, lambda job: [job.path], config["shard_size"])
 
 
 def _loss_file(name: str) -> Path:

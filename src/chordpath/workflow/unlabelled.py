@@ -1,23 +1,78 @@
-"""Analyse one shard of unlabelled music."""
+"""A folder of unlabelled music: its pieces, their groups and their shards."""
 
+import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from chordpath.batch import Job, analyze_files
-from chordpath.workflow.shards import Shard
-from chordpath.workflow.sources import model_file
-from chordpath.workflow.tables import write_json
+from chordpath.files import InputError, reading
+from chordpath.formats.labels.delimited import read_rows
+from chordpath.workflow.shards import Shard, plan
+
+if TYPE_CHECKING:
+    from chordpath.batch import Job
+
+NOT_LISTED = "(not listed)"
+NO_FOLDER = "(no folder)"
+NAMES_OF_PIECE = dict.fromkeys(("name", "file", "filename", "file_name", "path"), "piece")
 
 
-def analyze_shard(
-    shard: Shard[Job], folder: Path, index_path: str, *, model: str, level: str | None, formats: list[str]
-) -> None:
-    """The statistics are counted from the TSV files, so those are always written."""
-    folder.mkdir(parents=True, exist_ok=True)
-    outcomes = analyze_files(
-        shard.items, folder, ["tsv", *formats], workers=1, model=model_file(model), level=level
-    )
-    records = [
-        {"name": outcome.job.name, "files": hashes, "error": outcome.error}
-        for outcome, hashes in zip(outcomes, shard.hashes, strict=True)
-    ]
-    write_json(records, index_path)
+def unlabelled_shards(settings: Mapping[str, Any]) -> "dict[str, Shard[Job]]":
+    """The pieces that `chordpath analyze` would find. `settings` are those of `analyze` in config.yaml."""
+    if settings["folder"] is None:
+        return {}
+    from chordpath.batch import find_pieces
+
+    folder = Path(settings["folder"]).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"analyze.folder: {folder} is not a folder")
+    results = Path("results").resolve()
+    if results.is_relative_to(folder.resolve()) or folder.resolve().is_relative_to(results):
+        raise InputError(f"analyze.folder: {folder} overlaps results/, where the workflow writes")
+    jobs = [job for job in find_pieces([folder]) if job.path != folder]
+    if not jobs:
+        raise InputError(f"analyze.folder: {folder} holds no MIDI files or scores")
+    return plan(jobs, lambda job: [job.path], settings["shard_size"])
+
+
+def groups_of(shards: "Mapping[str, Shard[Job]]", settings: Mapping[str, Any]) -> dict[str, str]:
+    """Each piece's group, from the user's table or else by subfolder. Empty if there is only one."""
+    jobs = [job for shard in shards.values() for job in shard.items]
+    if jobs and settings["table"] is not None:
+        with reading("analyze.table"), reading(path := Path(settings["table"]).expanduser()):
+            return _by_table(jobs, path, settings["group_by"])
+    if settings["group_by"] != "folder" and jobs:
+        raise InputError(f"analyze.group_by: {settings['group_by']!r} needs the `table` that has this column")
+    shared = len(os.path.commonprefix([job.path.parent.parts for job in jobs]))  # noqa: RUF071
+    groups = {job.name: (*job.path.parent.parts[shared:], NO_FOLDER)[0] for job in jobs}
+    return groups if len(set(groups.values())) > 1 else {}
+
+
+def _by_table(jobs: "list[Job]", path: Path, column: str) -> dict[str, str]:
+    """A row names a piece as its analysis is named, or by the end of its path. The suffix is optional."""
+    column = "_".join(column.lower().replace("-", " ").split())
+    synonyms = {word: meaning for word, meaning in NAMES_OF_PIECE.items() if word != column}
+    listed: dict[str, str] = {}
+    for line, row in read_rows(path, [{"piece", column}], synonyms):
+        name = row["piece"].replace("\\", "/").removeprefix("./").casefold()
+        if name and row[column] and listed.setdefault(name, row[column]) != row[column]:
+            raise InputError(f"line {line}: {row['piece']} is listed already, under {listed[name]}")
+    listed = {
+        name.lstrip("0"): group for name, group in listed.items()
+    } | listed  # A spreadsheet drops zeros.
+    groups = {}
+    for job in jobs:
+        ends = [
+            path.parts[start:]
+            for path in (job.path, job.path.with_suffix(""))
+            for start in range(len(path.parts))
+        ]
+        names = [
+            job.name,
+            *("/".join(end) for end in sorted(ends, key=len, reverse=True)),
+            job.name.lstrip("0"),
+        ]
+        groups[job.name] = next(filter(None, (listed.get(name.casefold()) for name in names)), NOT_LISTED)
+    if set(groups.values()) == {NOT_LISTED}:
+        raise InputError(f"names none of the pieces, such as {jobs[0].path.name}")
+    return groups

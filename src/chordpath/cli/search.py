@@ -1,0 +1,70 @@
+"""`chordpath search`: where a progression occurs."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from chordpath.cli.startup import quick_start
+
+SHOWN = ("piece", "movement", "bar", "beat", "key", "numerals", "symbols", "cadence")
+
+
+def search(
+    pattern: Annotated[str, Argument(help='In quotes: "ii65 V7 I", "Dm7 ? C", "N6 * V* PAC".')],
+    paths: Annotated[list[Path], Argument(help="Pieces, analyses saved as TSV or JSON, or folders of them.")],
+    any_inversion: Annotated[
+        bool, Option("--any-inversion", help="Read every chord as if it had a star.")
+    ] = False,
+    format: Annotated[Literal["table", "tsv"], Option("--format", "-f")] = "table",
+    model: Annotated[str, Option(metavar="NAME", help="For pieces: full, paper, or a model file.")] = "full",
+) -> None:
+    """Find a progression in pieces or saved analyses.
+
+    \b
+    ii65 V7/V Dm7 G/B   a numeral or a chord symbol, in just that inversion
+    V7*  V*             in any inversion; V* also finds V7
+    IV|ii6              either one
+    ?  *                any one chord; as few chords as it takes
+    PAC IAC HC DC EC PC a cadence, as in "V7 I PAC"; the word cadence finds all
+    """
+    errors: list[str] = []
+
+    def failed(line: str) -> None:
+        errors.append(line)
+        print(f"error: {line}", file=sys.stderr)
+
+    with quick_start():
+        from chordpath.formats.labels.analysis_table import printable
+        from chordpath.report.analyses import analyses_in
+        from chordpath.report.search import Match, matches_in, terms_of
+
+        terms = terms_of(pattern, any_inversion)
+        analyses = analyses_in(
+            paths,
+            on_error=failed,
+            on_notice=lambda line: print(f"warning: {line}", file=sys.stderr),
+            model=model,
+        )
+        found = [list(matches_in(printable(name), rows, terms)) for name, rows in analyses]
+    matches = [match for piece in found for match in piece]
+    if format == "tsv":
+        from chordpath.workflow.tables import as_tsv
+
+        print(as_tsv((match._asdict() for match in matches), Match._fields), end="")
+    elif matches:
+        _print_table(dict(zip(Match._fields, zip(*matches, strict=True), strict=True)))
+    count = f"{len(matches):,} match{'es' * (len(matches) != 1)}"
+    print(f"{count} in {sum(map(bool, found)):,} of {len(found):,} pieces.", file=sys.stderr)
+    raise typer.Exit(1 if errors else 0)
+
+
+def _print_table(columns: dict[str, tuple]) -> None:
+    """Without the columns that say nothing."""
+    columns["beat"] = tuple(f"{round(beat, 2):g}" for beat in columns["beat"])
+    silent = {"movement": {1}, "cadence": {""}}
+    cells = [[name, *map(str, columns[name])] for name in SHOWN if set(columns[name]) != silent.get(name)]
+    widths = [max(map(len, column)) for column in cells]
+    print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*cells, strict=True)))
