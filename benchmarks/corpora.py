@@ -9,12 +9,14 @@ import numpy as np
 from music21 import converter, stream
 
 from benchmarks.data import folder
+from benchmarks.data.alignment import GOOD_FIT, onto_notes
 from benchmarks.figures import Figure, cpu_seconds, where_present
 from chordpath import corpora
 from chordpath.corpora.alignment import check
-from chordpath.corpora.duplicates import same_music
+from chordpath.corpora.duplicates import Pair, same_music
 from chordpath.formats.labels.reader import read_labels, read_marks
 from chordpath.formats.labels.statements import Bar, Timeline
+from chordpath.harmony.metrics import evaluate
 from chordpath.music.fingerprint import signature
 from chordpath.music.label import CHORD_TONES, Key
 from chordpath.music.labelled import LabelledPiece, merged
@@ -81,7 +83,9 @@ def run() -> Iterator[Figure]:
     yield Figure(f"CPU seconds to read {len(pieces):,} dilemmadata tables", seconds)
     yield from where_present(_references(pieces))
     yield from _alignment(pieces)
-    yield from where_present(_duplicates(pieces))
+    signatures = {each.name: signature(each.piece) for each in pieces}
+    yield from _annotators({each.name: each for each in pieces}, same_music(signatures))
+    yield from where_present(_duplicates(signatures))
 
 
 def _songs() -> Iterator[Figure]:
@@ -114,8 +118,20 @@ def _alignment(pieces: list[LabelledPiece]) -> Iterator[Figure]:
     yield Figure("Shifts by one bar that are caught, %", share, at_least=99, beside=beside)
 
 
-def _duplicates(pieces: list[LabelledPiece]) -> Iterator[Figure]:
-    signatures = {each.name: signature(each.piece) for each in pieces}
+def _annotators(pieces: dict[str, LabelledPiece], pairs: list[Pair]) -> Iterator[Figure]:
+    """DLC's labels scored against AN's, but for the ABC quartets, whose labels in the two have one source."""
+    references, analyses = {}, {}
+    for name, other, _ in pairs:
+        if name.startswith("AN/") and other.startswith("DLC/") and pieces[other].collection != "ABC":
+            spans, fit = onto_notes(pieces[other], pieces[name].piece.notes)
+            if fit >= GOOD_FIT:
+                references[name], analyses[name] = pieces[name].spans, spans
+    scores = evaluate(references, analyses).pooled()
+    beside = f"{len(references)} pieces; key {scores['key']:.1f}, chord {scores['chord']:.1f}"
+    yield Figure("One annotator scored against another: rn", scores["rn"], beside=beside)
+
+
+def _duplicates(signatures: dict[str, np.ndarray]) -> Iterator[Figure]:
     # Nine more corpora with the same overlaps within each, and none between them.
     larger = {
         f"{copy}/{name}": np.sort(hashes ^ np.uint32(copy))

@@ -1,4 +1,4 @@
-"""Carry the labels of a score over to a performance of it, by dynamic time warping on its annotated beats."""
+"""Carry the labels of a score over to a performance or another edition of it, by dynamic time warping."""
 
 import numpy as np
 
@@ -14,36 +14,40 @@ JUMP = 8.0  # For going anywhere else, as a repeat that only one of the two has 
 GOOD_FIT = 0.65  # The least mean similarity. Right scores reach 0.77 or more, and wrong ones about 0.4.
 
 
-def carried(score: LabelledPiece, performance: Piece, beats: Beats) -> tuple[list[Span], float]:
-    """The score's labels with their times in seconds of the performance, and the fit from 0 to 1."""
-    notes = performance.notes
+def onto_performance(score: LabelledPiece, performance: Piece, beats: Beats) -> tuple[list[Span], float]:
+    """The score's labels, timed in seconds from the first beat to the last, and the fit from 0 to 1."""
+    notes, annotated = performance.notes.copy(), beats.seconds[[0, -1]]
     played = performance.seconds(np.stack([notes["onset"], notes["onset"] + notes["duration"]]))
-    annotated = beats.seconds[[0, -1]]
     beats = beats.covering(played.min(), played.max())
     quarters = np.r_[0, np.cumsum(beats.quarters[:-1])]
-    heard = _frames(*np.interp(played, beats.seconds, quarters), notes["pitch"])
-    notes = score.piece.notes
-    written = _frames(notes["onset"], notes["onset"] + notes["duration"], notes["pitch"])
-    path = _warp(heard, written)
+    onsets, ends = np.interp(played, beats.seconds, quarters)
+    notes["onset"], notes["duration"] = onsets, ends - onsets
+    spans, fit = onto_notes(score, notes)
+    times = np.interp([(span.onset, span.end) for span in spans], quarters, beats.seconds).clip(*annotated)
+    return merged(Span(at, end - at, span.label) for (at, end), span in zip(times, spans, strict=True)), fit
 
-    edges = np.interp(np.arange(len(path) + 1) * FRAME, quarters, beats.seconds).clip(*annotated)
+
+def onto_notes(score: LabelledPiece, notes: np.ndarray) -> tuple[list[Span], float]:
+    """The score's labels on other notes of the same music, and the fit from 0 to 1."""
+    heard, written = _frames(notes), _frames(score.piece.notes)
+    path = _warp(heard, written)
     middles = (path + 0.5) * FRAME
     index = np.searchsorted([span.onset for span in score.spans], middles, side="right") - 1
     spans = merged(
-        Span(start, stop - start, score.spans[each].label)
-        for start, stop, each, middle in zip(edges[:-1], edges[1:], index, middles, strict=True)
-        if each >= 0 and middle < score.spans[each].end
+        Span(frame * FRAME, FRAME, score.spans[each].label)
+        for frame, each in enumerate(index)
+        if each >= 0 and middles[frame] < score.spans[each].end
     )
     return spans, float((heard * written[path]).sum(axis=1)[heard.any(axis=1)].mean())
 
 
-def _frames(onsets: np.ndarray, ends: np.ndarray, pitches: np.ndarray) -> np.ndarray:
+def _frames(notes: np.ndarray) -> np.ndarray:
     """Unit vectors [frames, 12] of the pitch classes that sound. A note counts double where it is struck."""
-    first = np.rint(onsets / FRAME).astype(int)
-    stop = np.maximum(np.rint(ends / FRAME).astype(int), first + 1)
+    first = np.rint(notes["onset"] / FRAME).astype(int)
+    stop = np.maximum(np.rint((notes["onset"] + notes["duration"]) / FRAME).astype(int), first + 1)
     changes = np.zeros((stop.max() + 1, 12), np.float32)
     for frame, change in ((first, 2), (first + 1, -1), (stop, -1)):
-        np.add.at(changes, (frame, pitches % 12), change)
+        np.add.at(changes, (frame, notes["pitch"] % 12), change)
     frames = changes.cumsum(axis=0)[:-1]
     return frames / np.linalg.norm(frames, axis=1, keepdims=True).clip(min=1)
 

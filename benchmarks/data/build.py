@@ -9,7 +9,7 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.data.alignment import GOOD_FIT, carried
+from benchmarks.data.alignment import GOOD_FIT, onto_performance
 from chordpath import corpora
 from chordpath.corpora import asap
 from chordpath.corpora.fetch import fetch
@@ -97,7 +97,7 @@ def _label(folder: Path, tables: dict[str, str], dilemmadata: Path) -> None:
         score = corpora.load(scores[table])
         for music in sorted(folder.glob(f"*/{piece}-*.mid")):
             beats = asap.read_beats(music.with_suffix(".beats"))
-            spans, fit = carried(score, midi.read(music, pedal=False), beats)
+            spans, fit = onto_performance(score, midi.read(music, pedal=False), beats)
             if fit < GOOD_FIT:
                 print(f"warning: {music.name} gets no labels: it does not fit {table}", file=sys.stderr)
                 continue
