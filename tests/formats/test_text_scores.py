@@ -117,7 +117,7 @@ def test_abc_overlays_broken_rhythm_modes_and_rests(read):
         ("abc", ABC * 2, "holds 2 tunes"),
         ("abc", "K:C\nC|Z999999|", "more than 50,000 measures"),
         ("mei", "<html/>", "is not MEI"),
-        ("mei", MEI.replace("<mRest/>", "<mRpt/>"), "line 6: <mRpt> repeats other notes"),
+        ("mei", MEI.replace("<mRest/>", '<beam copyof="#gone"/>'), "line 6: <beam> is a copy of 'gone'"),
         ("pdf", "%PDF", "is not a kind of file that can be read"),
     ],
     ids=lambda value: value[:12],

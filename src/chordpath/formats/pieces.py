@@ -1,6 +1,6 @@
 """Read a piece of music from any supported file, or from a music21 stream."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,14 +15,25 @@ if TYPE_CHECKING:
 
 MIDI_SUFFIXES = (".mid", ".midi", ".kar", ".rmi")
 MUSICXML_SUFFIXES = (".musicxml", ".xml", ".mxl")
-SUFFIXES = (*MIDI_SUFFIXES, *MUSICXML_SUFFIXES, ".krn", ".mei", ".abc")
+MUSESCORE_SUFFIXES = (".mscz", ".mscx")
+SUFFIXES = (*MIDI_SUFFIXES, *MUSICXML_SUFFIXES, *MUSESCORE_SUFFIXES, ".krn", ".mei", ".abc")
 
 
-def read_piece(source: "str | Path | Piece | Stream", *, without_parts: Iterable[str | int] = ()) -> Piece:
+def read_piece(
+    source: "str | Path | Piece | Stream",
+    *,
+    without_parts: Iterable[str | int] = (),
+    tune: str | int | None = None,
+) -> Piece:
     """Read a file, chosen by its suffix in any letter case, or a music21 stream.
 
     `without_parts` leaves out parts by name or by number, counting from 1 in `Piece.parts`.
+    `tune` chooses a tune of an ABC file by its X: number. A file of several tunes needs it.
     Raises `InputError`, which names the file and the cause.
+
+    >>> piece = read_piece("quartet.mscz", without_parts=["Violin 1"])  # doctest: +SKIP
+    >>> piece.notes[["onset", "duration", "pitch"]][:2].tolist()  # doctest: +SKIP
+    [(0.0, 1.5, 41), (0.0, 1.5, 57)]
     """
     if isinstance(source, Piece):
         return _without(source, without_parts)
@@ -31,12 +42,50 @@ def read_piece(source: "str | Path | Piece | Stream", *, without_parts: Iterable
 
         return _without(piece_of(source), without_parts)
     with reading(source):
-        return _without(_read(Path(source)), without_parts)
+        return _without(_read(Path(source), None if tune is None else str(tune).strip()), without_parts)
 
 
-def _read(path: Path) -> Piece:
+def tune_names(path: str | Path) -> list[str]:
+    """The X: numbers of an ABC file with several tunes, and nothing for any other file.
+
+    A number that is used again gets a count, as in `["1", "2", "2-2"]`.
+    """
+    if Path(path).suffix.lower() != ".abc":
+        return []
+    from chordpath.formats import abc_notation
+
+    with reading(path):
+        names = abc_notation.tune_names(Path(path))
+    return names if len(names) > 1 else []
+
+
+def read_tunes(
+    path: str | Path, *, without_parts: Iterable[str | int] = ()
+) -> Iterator[tuple[str, Piece | InputError]]:
+    """Each of `tune_names` with its piece, or with the error that says why it has none.
+
+    A file that holds one piece gives that, under an empty name.
+
+    >>> {name: len(piece.notes) for name, piece in read_tunes("reels.abc")}  # doctest: +SKIP
+    {'1': 128, '2': 131}
+    """
+    unwanted = [without_parts] if isinstance(without_parts, str) else list(without_parts)
+    for name in tune_names(path) or [""]:
+        try:
+            yield name, read_piece(path, without_parts=unwanted, tune=name or None)
+        except InputError as error:
+            yield name, error
+
+
+def _read(path: Path, tune: str | None) -> Piece:
     """Each reader is imported on demand, so that a short command starts fast."""
     suffix = path.suffix.lower()
+    if suffix == ".abc":
+        from chordpath.formats import abc_notation
+
+        return abc_notation.read(path, tune)
+    if tune is not None:
+        raise InputError(f"has no tune {tune!r}: only ABC files hold tunes")
     if suffix in MIDI_SUFFIXES:
         from chordpath.formats.midi.reader import read
     elif suffix in MUSICXML_SUFFIXES:
@@ -44,9 +93,9 @@ def _read(path: Path) -> Piece:
     elif suffix == ".krn":
         from chordpath.formats.kern import read
     elif suffix == ".mei":
-        from chordpath.formats.mei import read
-    elif suffix == ".abc":
-        from chordpath.formats.abc_notation import read
+        from chordpath.formats.mei.reader import read
+    elif suffix in MUSESCORE_SUFFIXES:
+        from chordpath.formats.musescore import read
     else:
         raise InputError(f"is not a kind of file that can be read ({', '.join(SUFFIXES)})")
     return read(path)

@@ -2,25 +2,40 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 
 from chordpath.files import InputError
+from chordpath.formats.chord_symbols import SYMBOLS_PART, held, voiced
 from chordpath.formats.limits import check_size
+from chordpath.music.label import Chord, Mark
 from chordpath.music.meter import Meter, bar_length
 from chordpath.music.piece import EPSILON, MEASURE, NOTE, TEMPO, Piece
 from chordpath.music.pitch import nearest_spelling
+from chordpath.music.symbols import parse_symbol
 
 DECIMALS = 9  # Rounding here makes sums of tuplets equal.
 SLACK = 0.02  # Rounded tuplets may end this far from the bar line, or from the note they are tied to.
+MAX_TIED_GAP = 4.0
+MIN_MOVEMENT = 4  # Bars, where nothing but a final bar line and a time signature sets a movement apart.
+# Why a note is left out.
+IMPOSSIBLE_PITCH, IMPOSSIBLE_LENGTH = "with an impossible pitch", "with an impossible length"
+NO_PITCH, OSSIA = "whose slash or cross marks a rhythm, not a pitch", "of an ossia or other alternative"
+_ALTERNATIVE = re.compile(r"(?<=.)(\s*\([A-G].*|[;,\s].*)")  # As in G(Em).
+_LIKE_A_SYMBOL = re.compile(r"[A-G][#b]?(?:[\d+/(-]|m(?![a-z])|maj|min|dim|aug|sus|add)\S{0,20}")
 _SHORT_VALUES = ("eighth", "16th", "32nd", "64th", "128th", "256th", "512th", "1024th")
 NOTE_VALUES = {
     name: 16 / 2**halvings
     for halvings, name in enumerate(("long", "breve", "whole", "half", "quarter", *_SHORT_VALUES))
 }
+
+# Bar, onset, duration, pitch, spelling, part, and the sum of its `TIE_STARTS` and `TIE_STOPS`.
+Note = tuple[int, float, float, int, int, int, int]
+TIE_STARTS, TIE_STOPS = 1, 2
 
 
 @dataclass
@@ -32,6 +47,8 @@ class Bar:
     meter: Meter | None = None
     signature: int | None = None
     ending: int = 0
+    final: bool = False  # It ends with a final bar line, and is not the Fine of a da capo.
+    opens_movement: bool = False
 
 
 @dataclass
@@ -39,32 +56,134 @@ class Score:
     """A score being read. Places are a bar's index and the quarter notes into that bar."""
 
     bars: list[Bar] = field(default_factory=list)
-    # Bar, onset, duration, pitch, spelling, part, and whether it is tied to the next.
-    notes: list[tuple[int, float, float, int, int, int, bool]] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     tempos: list[tuple[int, float, float]] = field(default_factory=list)  # Bar, onset, quarters a minute.
     parts: list[str] = field(default_factory=list)
     title: str = ""
+    symbols: dict[int, dict[float, Chord | None]] = field(
+        default_factory=dict
+    )  # By bar and onset. None is N.C.
+    numerals: list[tuple[int, float, str]] = field(default_factory=list)
+    repeated: dict[int, int] = field(default_factory=dict)  # The bar that each bar-repeat sign stands for.
+    omissions: dict[tuple[str, str], list[tuple[int, str]]] = field(default_factory=dict)
+    guesses: set[str] = field(default_factory=set)  # Each is a notice.
 
-    def piece(self) -> Piece:
-        if not self.notes:
-            raise InputError("has no pitched notes")
+    def leave_out(self, bar: int, part: int | None, why: str, thing: str = "note", which: str = "") -> None:
+        """Count something towards a notice, which says where the first of its kind is."""
+        where = f" of {self.parts[part]}" if part is not None and self.parts[part] else ""
+        self.omissions.setdefault((thing, why), []).append((bar, where + f" ({which[:40]})" * bool(which)))
+
+    def add_chord(self, bar: int, onset: float, chord: Chord | None, fifths: int = 0) -> None:
+        """`fifths` is the transposition of its part. Of the symbols at one time, the first counts."""
+        sounding = chord and chord._replace(root=chord.root + fifths, bass=chord.bass + fifths)
+        self.symbols.setdefault(bar, {}).setdefault(round(onset, DECIMALS), sounding)
+
+    def add_symbol(self, bar: int, onset: float, text: str, fifths: int = 0) -> bool:
+        """Whether the text is meant as a chord symbol. One that cannot be read still ends the one before."""
+        for wording in (text, _ALTERNATIVE.sub("", text[:100])):
+            with suppress(InputError):
+                self.add_chord(bar, onset, parse_symbol(wording), fifths)
+                return True
+        if meant := _LIKE_A_SYMBOL.fullmatch(text) is not None:
+            self.add_chord(bar, onset, None)
+            self.leave_out(bar, None, "that cannot be read", "chord symbol", text)
+        return meant
+
+    def repeat(self, notes: Iterable[Note], source: int, bar: int, later: float = 0.0) -> None:
+        """Play again, in `bar` and `later` by some quarter notes, notes of the bar `source`."""
+        self.notes += [(bar, note[1] + later, *note[2:]) for note in notes]
+        if source < bar:
+            self.repeated[bar] = source
+
+    def piece(self, *, count_bars: bool = False) -> Piece:
+        """`count_bars` is for a format that does not number them."""
         check_size(notes=len(self.notes), measures=len(self.bars), parts=len(self.parts))
+        if not self.bars:
+            raise InputError("has no pitched notes")
+        movements = self._movements()
         measures = lay_out(self.bars)
-        bar, onset, duration, pitch, spelling, part, tied = (
-            np.fromiter(chain(*self.notes), float).reshape(-1, 7).T
+        if count_bars:
+            measures["number"] = np.cumsum(measures["offset"] == 0)
+        starts = measures["onset"].tolist()
+        notes, parts = self._notes(measures), part_names(self.parts)
+        symbols = self._symbols(notes, measures, movements)
+        if symbols and not notes["duration"].any():
+            notes, parts = voiced(symbols, len(parts)), (*parts, SYMBOLS_PART)
+        notices = tuple(self._notice(*kind, places, measures) for kind, places in self.omissions.items())
+        if not notes["duration"].any():
+            raise InputError("; ".join(["has no pitched notes", *notices[:1]]))
+        tempos = tempo_map(
+            (starts[bar] + at, 60 / rate) for bar, at, rate in self.tempos if rate > 0 and bar < len(starts)
         )
-        if not ((pitch >= 0) & (pitch < 128) & (abs(spelling) < 100)).all():
-            raise InputError("has a pitch outside the range of MIDI, C-1 to G9")
+        numerals = sorted(
+            ((round(starts[bar] + at, DECIMALS), text) for bar, at, text in self.numerals),
+            key=lambda each: each[0],
+        )
+        return Piece(
+            notes,
+            measures,
+            tempos,
+            parts,
+            title=" ".join(self.title.split()),
+            movements=movements,
+            symbols=symbols,
+            notices=(*notices, *sorted(self.guesses)),
+            numerals=tuple(numerals),
+        )
+
+    def _notes(self, measures: np.ndarray) -> np.ndarray:
+        rows = np.fromiter(chain.from_iterable(self.notes), float).reshape(-1, 7)
+        rows = rows[rows[:, 0] < len(measures)]  # Grace notes may follow the last bar line.
+        possible = (rows[:, 3] >= 0) & (rows[:, 3] < 128) & (abs(rows[:, 4]) < 100)
+        for index, part in rows[~possible][:, [0, 5]].astype(int).tolist():
+            self.leave_out(index, part, IMPOSSIBLE_PITCH)
+        bar, onset, duration, pitch, spelling, part, tied = rows[possible].T
         notes = np.empty(len(bar), NOTE)
         notes["onset"] = (measures["onset"][bar.astype(int)] + onset).round(DECIMALS)
         notes["duration"], notes["pitch"], notes["spelling"], notes["part"] = duration, pitch, spelling, part
-        check_size(quarters=(notes["onset"] + duration).max())
-        tempos = tempo_map(
-            (measures["onset"][bar] + at, 60 / rate)
-            for bar, at, rate in self.tempos
-            if rate > 0 and bar < len(measures)
-        )
-        return Piece(_join_ties(notes, tied > 0), measures, tempos, part_names(self.parts), title=self.title)
+        check_size(quarters=(notes["onset"] + duration).max(initial=0))
+        return _join_ties(notes, tied.astype(int))
+
+    def _movements(self) -> tuple[int, ...]:
+        """Those that the file marks, and those that start afresh after a final bar line."""
+        firsts = [0]
+        for index, (before, bar) in enumerate(pairwise(self.bars), 1):
+            renumbered = bar.number in ("0", "1") and before.number.isdecimal() and int(before.number[:9]) > 1
+            far_enough = firsts[-1] + MIN_MOVEMENT <= index <= len(self.bars) - MIN_MOVEMENT
+            restated = bar.meter is not None
+            bar.opens_movement |= (renumbered and (before.final or restated)) or (
+                before.final and restated and far_enough
+            )
+            firsts += [index] * bar.opens_movement
+        return tuple(firsts)
+
+    def _symbols(
+        self, notes: np.ndarray, measures: np.ndarray, movements: tuple[int, ...]
+    ) -> tuple[Mark, ...]:
+        if not self.symbols:
+            return ()
+        for bar, source in sorted(self.repeated.items()):
+            self.symbols.setdefault(bar, self.symbols.get(source, {}))
+        lines = np.append(measures["onset"], measures["onset"][-1] + measures["duration"][-1])
+        starts = {
+            round(float(lines[min(bar, len(measures))]) + max(onset, 0), DECIMALS): chord
+            for bar, chords in sorted(self.symbols.items())
+            for onset, chord in chords.items()
+        }
+        return tuple(held(starts, notes, measures, lines[[*movements[1:], -1]]))
+
+    @staticmethod
+    def _notice(thing: str, why: str, places: list[tuple[int, str]], measures: np.ndarray) -> str:
+        bar, where = min(places, key=lambda place: place[0])
+        number = measures["number"][min(bar, len(measures) - 1)]
+        first = "the first " * (len(places) > 1)
+        line = f"left out {counted(len(places), thing)} {why}, {first}in bar {number}{where}"
+        return " ".join(line.split())
+
+
+def harmonic(stopped: int, touched: int) -> tuple[int, int] | None:
+    """How far above the stopped note an artificial harmonic sounds, in semitones and in fifths."""
+    return {12: (12, 0), 7: (19, 1), 5: (24, 0), 4: (28, 4), 9: (28, 4), 3: (31, 1)}.get(touched - stopped)
 
 
 def counted(number: int, thing: str) -> str:
@@ -130,7 +249,10 @@ def lay_out(bars: list[Bar]) -> np.ndarray:
         onset += length
     check_size(quarters=onset)
     measures = np.array(rows, MEASURE)
-    _mark_upbeats(measures)
+    for movement in np.split(
+        measures, [index for index, bar in enumerate(bars) if bar.opens_movement and index]
+    ):
+        _mark_upbeats(movement)
     return measures
 
 
@@ -148,15 +270,21 @@ def _mark_upbeats(measures: np.ndarray) -> None:
 
 
 def _join_ties(notes: np.ndarray, tied: np.ndarray) -> np.ndarray:
-    """Join each tied note to the next of its pitch and part, if that starts where it stops."""
+    """Join each tied note to the next of its pitch and part, if that starts where it stops.
+
+    A tie that is marked at both ends may span a gap, as when a broken chord is tied to the whole one.
+    """
     order = np.lexsort((notes["duration"], notes["onset"], notes["pitch"], notes["part"]))
     notes, tied = notes[order], tied[order]
     strings = (notes["part"].astype(int) * 128 + notes["pitch"]).tolist()
     onsets, ends = notes["onset"].tolist(), (notes["onset"] + notes["duration"]).tolist()
     first_of: dict[int, int] = {}
-    for index in np.flatnonzero(tied).tolist():
+    stops = (tied & TIE_STOPS).tolist()
+    for index in np.flatnonzero(tied & TIE_STARTS).tolist():
         for later in range(index + 1, min(index + 64, len(notes))):
-            if strings[later] != strings[index] or onsets[later] > ends[index] + SLACK:
+            if strings[later] != strings[index] or onsets[later] > ends[index] + SLACK + MAX_TIED_GAP * bool(
+                stops[later]
+            ):
                 break
             if onsets[later] >= ends[index] - SLACK and later not in first_of:
                 first = first_of[later] = first_of.get(index, index)

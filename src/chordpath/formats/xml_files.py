@@ -49,9 +49,10 @@ def _unpacked(data: bytes, suffixes: tuple[str, ...]) -> bytes:
             names = [name for name in listed if name.lower().endswith(suffixes)]
             if "META-INF/container.xml" in listed:
                 container = _parsed(bounded(archive.open("META-INF/container.xml"), 1))
-                names = [entry.get("full-path") for entry in container.iter("{*}rootfile")] + names
-            for name in names:
-                if name in listed and not name.startswith(("META-INF/", "__MACOSX/")):
+                names = [entry.get("full-path", "") for entry in container.iter("{*}rootfile")] + names
+            # MuseScore lists its style, its pictures and its excerpts beside the score.
+            for name in sorted(names, key=lambda name: not name.lower().endswith(suffixes)):
+                if name in listed and not name.startswith(("META-INF/", "__MACOSX/", "Excerpts/")):
                     return bounded(archive.open(name), MAX_MEGABYTES)
     except InputError:
         raise

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from chordpath.files import InputError
+from chordpath.formats.limits import MAX_QUARTERS
 from chordpath.formats.score import NOTE_VALUES, dotted
 from chordpath.formats.xml_files import open_xml
 
@@ -16,7 +18,18 @@ _DRIFT = 0.04  # How far a run of rounded tuplets may leave the cursor from its 
 
 # One pass over just these tags, filtered inside lxml, is several times faster than a search in each note.
 _EVENTS = frozenset(
-    ("note", "backup", "forward", "attributes", "harmony", "figured-bass", "sound", "metronome", "ending")
+    (
+        "note",
+        "backup",
+        "forward",
+        "attributes",
+        "harmony",
+        "figured-bass",
+        "sound",
+        "metronome",
+        "ending",
+        "barline",
+    )
 )
 _FIELDS = (
     "step",
@@ -30,9 +43,12 @@ _FIELDS = (
     "tied",
     "divisions",
     "actual-notes",
+    "notehead",
+    "harmonic",
 )
 
 # Tag, element, onset in the measure and duration in quarter notes, and the text of the `_FIELDS` inside it.
+# One whose duration is impossible takes no time, and has the field `impossible`.
 Event = tuple[str, Element, float, float, dict[str, str]]
 
 
@@ -72,18 +88,18 @@ def walk(part: Element) -> Iterator[WalkedMeasure]:
         cursor = onset = 0.0
         rounded = False
         for tag, element, fields in found:
+            if "divisions" in fields:
+                divisions = _divisions(element, fields["divisions"])
             try:
-                if "divisions" in fields:
-                    divisions = float(fields["divisions"])
                 duration = float(fields.get("duration") or 0) / divisions
-                if not 0 <= duration < math.inf:
+                if not 0 <= duration <= MAX_QUARTERS:
                     raise ValueError
                 if "actual-notes" in fields:
-                    notated = _tuplet_length(element, int(fields["actual-notes"]))
+                    notated = _tuplet_length(element, fields["actual-notes"])
                     if 1e-9 < abs(notated - duration) < min(1 / divisions, notated / 4):
                         duration, rounded = notated, True
-            except (ValueError, TypeError, ArithmeticError) as error:
-                raise InputError(f"line {element.sourceline}: unusable duration or divisions") from error
+            except (ValueError, TypeError, ArithmeticError):
+                duration, fields["impossible"] = 0.0, ""
             if tag == "note":
                 if "grace" in fields:
                     duration = 0.0
@@ -102,7 +118,14 @@ def walk(part: Element) -> Iterator[WalkedMeasure]:
         yield WalkedMeasure(measure, events, divisions)
 
 
-def _tuplet_length(note: Element, actual: int) -> float:
+def _divisions(attributes: Element, text: str) -> float:
+    with suppress(ValueError, TypeError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise InputError(f"line {attributes.sourceline}: <divisions> has an unusable value")
+
+
+def _tuplet_length(note: Element, actual: str) -> float:
     """The notated length. Exporters round a tuplet to whole divisions, and the errors add up."""
     value, dots = 0.0, 0
     for child in note:
@@ -112,12 +135,13 @@ def _tuplet_length(note: Element, actual: int) -> float:
         elif tag == "dot":
             dots += 1
         elif tag == "time-modification" and len(child) > 1:
-            return dotted(value, dots) * int(child[1].text) / actual
+            with suppress(ValueError, TypeError, ArithmeticError):
+                return dotted(value, dots) * int(child[1].text) / int(actual)
     return 0.0
 
 
 def _grouped(part: Element) -> Iterator[tuple[Element, list[tuple[str, Element, dict[str, str]]]]]:
-    """Each measure with its events and their fields. The field `tie` is there only if a tie starts."""
+    """Each measure with its events and their fields. `tie` starts a tie, and `tie-stop` ends one."""
     measure = None
     found: list[tuple[str, Element, dict[str, str]]] = []
     fields: dict[str, str] = {}
@@ -134,5 +158,7 @@ def _grouped(part: Element) -> Iterator[tuple[Element, list[tuple[str, Element, 
             fields[tag] = element.text
         elif element.get("type") in ("start", "continue"):
             fields["tie"] = "start"
+        else:
+            fields["tie-stop"] = "stop"
     if measure is not None:
         yield measure, found

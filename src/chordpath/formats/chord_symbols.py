@@ -1,0 +1,83 @@
+"""The chord symbols of a score: how long each holds, and the notes that stand for it where there are none."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from chordpath.music.label import ADDED_TONES, CHORD_TONES, Chord, Mark
+from chordpath.music.piece import EPSILON, NOTE, Piece
+from chordpath.music.pitch import pitch_class
+
+SYMBOLS_PART = "Chord symbols"  # The name of the part that `voiced` makes.
+LOWEST_BASS, LOWEST_TONE = 40, 55
+# A symbol holds into a later bar if its tones make up this share of the sound there.
+FIT_OF_CHORDS, FIT_OF_MELODY = 0.8, 0.5
+PATIENCE = 4  # Bars for which a melody may stray from a symbol, if another symbol follows.
+
+
+def held(
+    starts: dict[float, Chord | None], notes: np.ndarray, measures: np.ndarray, stops: np.ndarray
+) -> list[Mark]:
+    """Each chord up to the next, an N.C. (None), one of `stops`, or a later bar whose notes contradict it.
+
+    So a score with symbols over some passages only is analysed from its notes in the others.
+    """
+    lines = measures["onset"]
+    sound = np.zeros((len(lines), 12))
+    bars = np.searchsorted(lines, notes["onset"] + EPSILON) - 1
+    np.add.at(sound, (bars, notes["pitch"] % 12), np.minimum(notes["duration"], measures["duration"][bars]))
+    totals = sound.sum(axis=1)
+    is_melody = totals < 1.5 * measures["duration"]
+    onsets = np.array(sorted(onset for onset in starts if onset < stops[-1] - EPSILON))
+    limits = stops[np.searchsorted(stops, onsets + EPSILON)]
+    ends = np.minimum(np.append(onsets[1:], np.inf), limits)
+    firsts, lasts = np.searchsorted(lines, onsets + EPSILON), np.searchsorted(lines, ends - EPSILON)
+    marks = []
+    for onset, end, limit, first, last in zip(
+        *(row.tolist() for row in (onsets, ends, limits, firsts, lasts)), strict=True
+    ):
+        if (chord := starts[onset]) is None:
+            continue
+        # The bar in which the next symbol stands needs no test.
+        later = np.arange(first, last - (end < limit and (last == len(lines) or lines[last] > end + EPSILON)))
+        if len(later):
+            fits = sound[later][:, list({pitch_class(tone) for tone in (*_tones(chord), chord.bass)})].sum(
+                axis=1
+            )
+            patient = (later - first < PATIENCE - 1) & (end < limit)
+            needed = np.where(is_melody[later], FIT_OF_MELODY * ~patient, FIT_OF_CHORDS) * totals[later]
+            end = float(min([end, *lines[later[fits < needed - EPSILON]][:1]]))
+        marks.append(Mark(onset, None, chord=chord, end=end))
+    return marks
+
+
+def voiced(symbols: Sequence[Mark], part: int = 0) -> np.ndarray:
+    """The notes of a block chord for each symbol: its bass, and its tones in close position above."""
+    rows = [
+        (onset, end - onset, lowest + (pitch_class(tone) - lowest) % 12, tone, part)
+        for onset, _, _, chord, end, _ in symbols
+        if chord and end
+        for lowest, tone in [(LOWEST_BASS, chord.bass), *((LOWEST_TONE, tone) for tone in _tones(chord))]
+    ]
+    return np.array(rows, NOTE)
+
+
+def with_silent_symbols_voiced(piece: Piece) -> Piece:
+    """The piece with a block chord, in a part of its own, under each symbol where no note sounds."""
+    notes = piece.notes
+    reach = np.append(-np.inf, np.maximum.accumulate(notes["onset"] + notes["duration"]))
+    silent = [
+        mark
+        for mark in piece.symbols
+        if mark.end and reach[np.searchsorted(notes["onset"], mark.end - EPSILON)] < mark.onset + EPSILON
+    ]
+    if not silent:
+        return piece
+    chords = voiced(silent, len(piece.parts))
+    return replace(piece, notes=np.concatenate([notes, chords]), parts=(*piece.parts, SYMBOLS_PART))
+
+
+def _tones(chord: Chord) -> list[int]:
+    own = CHORD_TONES[chord.quality] if chord.quality != "other" else (0, 1)
+    return [chord.root + tone for tone in (*own, *(ADDED_TONES[name] for name in chord.added))]
