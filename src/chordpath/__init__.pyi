@@ -8,6 +8,7 @@ from .batch import find_pieces as find_pieces
 from .files import InputError as InputError
 from .formats.labels.reader import read_labels as read_labels
 from .formats.pieces import read_piece as read_piece
+from .formats.pieces import read_tunes as read_tunes
 from .harmony.full.adaptation import adapt as adapt
 from .harmony.metrics import evaluate as evaluate
 from .harmony.model import Model as Model
