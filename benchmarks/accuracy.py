@@ -11,9 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.figures import SHARED, Figure
+from benchmarks import data
+from benchmarks.figures import Figure, where_present
 from chordpath import corpora
 from chordpath.corpora.splits import hash_split
+from chordpath.formats.labels.reader import read_labels
 from chordpath.formats.midi import smf as midi_file
 from chordpath.formats.midi import writer as midi_writer
 from chordpath.formats.pieces import read_piece
@@ -27,7 +29,7 @@ from chordpath.music.labelled import LabelledPiece
 from chordpath.music.performance import as_if_played
 from chordpath.music.piece import Piece
 
-DATA = SHARED / "corpora/dilemmadata"
+DATA = "corpora/dilemmadata"
 PINNED_SHARE = 0.05
 
 
@@ -40,22 +42,23 @@ def write_plain_midi(piece: Piece, path: Path) -> Path:
     return path
 
 
-def official(analyses: Path) -> dict[str, float]:
-    """The scores of a folder of TSV files on the test split, by the benchmark's own scorer."""
-    command = [
-        sys.executable,
-        SHARED / "benchmark/score.py",
-        SHARED / "benchmark/reference/test",
-        analyses,
-        "--json",
-    ]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+def independent_scores(analyses: Path) -> Iterator[Figure]:
+    """A folder of TSV files beside AugmentedNet's, both by a scorer that shares no code with ours."""
+    command = [sys.executable, data.folder("benchmark/score.py"), data.folder("benchmark/reference/test")]
+    ours, peer = (
+        json.loads(subprocess.run([*command, each, "--json"], capture_output=True, check=True).stdout)
+        for each in (analyses, data.folder("benchmark/augmentednet"))
+    )
+    for metric in ("rn", "key", "chord", "bass"):
+        beside = f"AugmentedNet {peer[metric]}"
+        yield Figure(f"The same by an independent scorer: {metric}", ours[metric], beside=beside)
 
 
-def through_the_command(files: list[Path], out: Path) -> dict[str, float]:
+def through_the_command(pieces: list[LabelledPiece], files: list[Path], out: Path) -> dict[str, float]:
     command = [sys.executable, "-m", "chordpath", "analyze", *files, "--out", out, "--format", "tsv"]
     subprocess.run(command, capture_output=True, check=True)
-    return official(out)
+    analyses = {path.stem: read_labels(out / f"{path.stem}.tsv", read_piece(path)) for path in files}
+    return scored(pieces, [analyses[each.name.rpartition("/")[2]] for each in pieces]).pooled()
 
 
 def scored(pieces: list[LabelledPiece], analyses: list[list[Span]]) -> Evaluation:
@@ -71,18 +74,17 @@ def with_interval(evaluation: Evaluation) -> str:
     return "95% interval over pieces {:.1f} to {:.1f}".format(*evaluation.intervals()["rn"])
 
 
-def test_scores(folder: Path) -> Iterator[Figure]:
-    files = sorted(
-        path for path in (DATA / "pitch_arrays/AN/test").iterdir() if path.suffix in (".mxl", ".musicxml")
-    )
-    ours, peer = through_the_command(files, folder / "scores"), official(SHARED / "benchmark/augmentednet")
+def test_scores(pieces: list[LabelledPiece], folder: Path) -> Iterator[Figure]:
+    test = data.folder(f"{DATA}/pitch_arrays/AN/test")
+    files = sorted(path for path in test.iterdir() if path.suffix in (".mxl", ".musicxml"))
+    ours = through_the_command(pieces, files, folder / "scores")
     targets = {"rn": 59.0, "key": 83, "rn_spelled": ours["rn"] - 0.5}
     for metric in ("rn", "rn_spelled", "key", "chord", "bass"):
-        beside = f"AugmentedNet {peer[metric]}"
-        yield Figure(f"AN/test from scores: {metric}", ours[metric], targets.get(metric), beside=beside)
+        yield Figure(f"AN/test from scores: {metric}", ours[metric], targets.get(metric))
+    yield from where_present(independent_scores(folder / "scores"))
     midis = [write_plain_midi(read_piece(path), folder / f"{path.stem}.mid") for path in files]
-    midi = through_the_command(midis, folder / "midi")
-    beside = f"key {midi['key']}, rn_spelled {midi['rn_spelled']}"
+    midi = through_the_command(pieces, midis, folder / "midi")
+    beside = f"key {midi['key']:.1f}, rn_spelled {midi['rn_spelled']:.1f}"
     yield Figure("AN/test from plain MIDI: rn", midi["rn"], ours["rn"] - 2, beside=beside)
 
 
@@ -150,14 +152,14 @@ def by_corpus(pieces: list[LabelledPiece], model: Model) -> Iterator[Figure]:
 
 
 def run() -> Iterator[Figure]:
-    model, entries = Model.load("full"), corpora.find("dilemmadata", DATA)
+    model, entries = Model.load("full"), corpora.find("dilemmadata", data.folder(DATA))
     validation, test = (
         [corpora.load(e) for e in entries if e.split == name] for name in ("validation", "test")
     )
     twelfth = [corpora.load(e) for e in entries if e.name.startswith("DLC/") and hash_split(e.name) < 1 / 12]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        yield from test_scores(folder)
+        yield from test_scores(test, folder)
         plain = [
             replace(e, piece=read_piece(write_plain_midi(e.piece, folder / "plain.mid"))) for e in twelfth
         ]

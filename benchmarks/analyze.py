@@ -10,7 +10,8 @@ from pathlib import Path
 
 from lxml import etree
 
-from benchmarks.figures import SHARED, Figure
+from benchmarks import data
+from benchmarks.figures import Figure, where_present
 from chordpath import Analysis, analyze
 from chordpath.formats.labels.reader import read_labels
 from chordpath.formats.musicxml.document import open_score, walk
@@ -19,8 +20,9 @@ from chordpath.music.label import Key
 from chordpath.music.numeral import parse_numeral
 from chordpath.music.pitch import parse_pitch
 
-TEST = SHARED / "corpora/dilemmadata/pitch_arrays/AN/test"
-CHORALE = TEST / "wir-bach-chorales-4.mxl"
+TEST = "corpora/dilemmadata/pitch_arrays/AN/test"
+CHORALE = f"{TEST}/wir-bach-chorales-4.mxl"
+WALTZ = "files/chopin/op64no1_mutopia.mid"
 MUSIC21 = "import sys, music21\nfor path in sys.argv[1:]: music21.converter.parse(path, forceSource=True)"
 
 
@@ -41,13 +43,15 @@ def speed(scores: list[Path], out: Path) -> Iterator[Figure]:
     def beside(name: str, seconds: float, peer: float, at_most: float | None = None) -> Figure:
         return Figure(name, seconds / peer, at_most=at_most, beside=f"{seconds:.2f} s, music21 {peer:.2f} s")
 
-    ours([CHORALE])  # Compiles the kernels, if they are not yet.
-    waltz = SHARED / "files/chopin/op64no1_mutopia.mid"
-    for name, path, at_most in ("chorale", CHORALE, 1.5), ("waltz in MIDI", waltz, None):
+    def one(name: str, file: str, at_most: float | None = None) -> Iterator[Figure]:
+        path = data.folder(file)
         turns = [(ours([path])[0], cost("-c", MUSIC21, path)[0]) for _ in range(7)]
-        yield beside(
-            f"One {name}, start to exit, over music21's parse", *map(min, zip(*turns, strict=True)), at_most
-        )
+        least = map(min, zip(*turns, strict=True))
+        yield beside(f"One {name}, start to exit, over music21's parse", *least, at_most)
+
+    ours(scores[:1])  # Compiles the kernels, if they are not yet.
+    yield from one("chorale", CHORALE, 1.5)
+    yield from where_present(one("waltz in MIDI", WALTZ))
 
     parsing = cost("-c", MUSIC21, *scores)[0]
     for formats, at_most in ("tsv", 0.25), ("tsv,musicxml", 0.5):
@@ -144,7 +148,7 @@ def read_back(scores: list[Path], out: Path) -> Iterator[Figure]:
 
 
 def run() -> Iterator[Figure]:
-    scores = sorted(path for path in TEST.iterdir() if path.suffix in (".mxl", ".musicxml"))
+    scores = sorted(path for path in data.folder(TEST).iterdir() if path.suffix in (".mxl", ".musicxml"))
     with tempfile.TemporaryDirectory() as folder:
         yield from speed(scores, Path(folder))
         yield from read_back(scores, Path(folder))

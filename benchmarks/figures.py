@@ -4,11 +4,11 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from typing import TypeVar
 
 from benchmarks.data import MissingDataError
 
-SHARED = Path(os.environ.get("CHORDPATH_DATA", Path(__file__).resolve().parents[2] / "shared"))
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ class Figure:
         return f"| {self.name} | {value} | {target}{'' if self.met else ' **missed**'} | {self.beside} |"
 
 
-def where_present(figures: Iterable[Figure]) -> Iterator[Figure]:
-    """The figures of a generator up to the first whose data is absent, with a row that says so."""
+def where_present(items: Iterable[Item]) -> Iterator[Item]:
+    """What a generator yields until it needs data that is absent, with a row that says so."""
     try:
-        yield from figures
+        yield from items
     except MissingDataError as error:
         print(f"| Left out | | | {error} |", flush=True)
 

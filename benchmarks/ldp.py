@@ -7,7 +7,8 @@ from itertools import product
 
 import numpy as np
 
-from benchmarks.figures import SHARED, Figure, cpu_seconds
+from benchmarks import data
+from benchmarks.figures import Figure, cpu_seconds
 from benchmarks.ldp_peers import repeated_viterbi, textbook
 from chordpath import corpora
 from chordpath.harmony.lattice import Level
@@ -30,7 +31,7 @@ def run() -> Iterator[Figure]:
 
 
 def pieces(layout: str, folder: str, prefix: str = "", level: Level = "beat") -> Iterator[Features]:
-    entries = corpora.find(layout, SHARED / "corpora" / folder)
+    entries = corpora.find(layout, data.folder(f"corpora/{folder}"))
     return (extract(corpora.load(entry), level) for entry in entries if entry.name.startswith(prefix))
 
 

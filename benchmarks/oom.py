@@ -16,7 +16,8 @@ import pandas as pd
 from hmmlearn.hmm import CategoricalHMM
 from threadpoolctl import threadpool_limits
 
-from benchmarks.figures import SHARED, Figure, cpu_seconds
+from benchmarks import data
+from benchmarks.figures import Figure, cpu_seconds, where_present
 from chordpath.oom import OOM, from_hmm, learn
 from chordpath.oom.experiments import convergence
 from chordpath.oom.sources import paper_example, probability_clock, random_oom
@@ -53,14 +54,18 @@ print(json.dumps([seconds, peak, model.log_loss(test) - source.log_loss(test)]))
 """
 
 
+def loaded(name: str) -> Iterator[tuple[str, OOM]]:
+    yield name, OOM.load(data.folder(f"oom/{name}.json"))
+
+
 def run() -> Iterator[Figure]:
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
-    sources = {name: OOM.load(SHARED / "oom" / f"{name}.json") for name in TARGETS}
+    sources = dict(pair for name in TARGETS for pair in where_present(loaded(name)))
     with threadpool_limits(1):
         yield from accuracy(sources)
         yield from rates()
         yield from speed(sources)
-        yield from scale(SHARED / "oom" / "RANDOM4_7.json")
+        yield from scale(data.folder("oom/RANDOM4_7.json"))
         yield from command(sources["RANDOM4_7"])
 
 
@@ -130,7 +135,9 @@ def speed(sources: dict[str, OOM]) -> Iterator[Figure]:
             seconds["hmmlearn"] / seconds[method],
             f"{seconds[method]:.3f} s and {seconds['hmmlearn']:.0f} s",
         )
-        yield Figure(f"{title} learner on all six, times as fast as hmmlearn", ratio, target, beside=beside)
+        yield Figure(
+            f"{title} learner on all {len(sources)}, times as fast as hmmlearn", ratio, target, beside=beside
+        )
 
 
 def _use(name: str, model: OOM, peer: object, sequence: np.ndarray) -> Iterator[Figure]:

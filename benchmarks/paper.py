@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from benchmarks.figures import SHARED, Figure
+from benchmarks import data
+from benchmarks.figures import Figure
 from chordpath import corpora
 from chordpath.corpora import music21_works
 from chordpath.harmony.analyser import label_piece
@@ -83,7 +84,9 @@ def default_training() -> Iterator[Figure]:
 
 
 def mazurkas() -> Iterator[Figure]:
-    pieces = [corpora.load(entry) for entry in corpora.find("dcml", SHARED / "corpora/dcml-chopin-mazurkas")]
+    pieces = [
+        corpora.load(entry) for entry in corpora.find("dcml", data.folder("corpora/dcml-chopin-mazurkas"))
+    ]
     for labels, published in experiment.PUBLISHED.items():
         title = f"Mazurkas, {labels} label set"
         trials = pd.DataFrame(experiment.trials(pieces, labels, "beam"))  # The paper's method.

@@ -11,25 +11,25 @@ import numpy as np
 import pandas as pd
 from music21 import converter
 
-from benchmarks.figures import SHARED, Figure, cpu_seconds
+from benchmarks import data
+from benchmarks.figures import Figure, cpu_seconds
 from chordpath.formats.midi.writer import write_piece
 from chordpath.formats.pieces import read_piece
 from chordpath.music.meter import pickup_length
 from chordpath.music.piece import Piece
 
-AN = SHARED / "corpora/dilemmadata/pitch_arrays/AN"
-
 
 def run() -> Iterator[Figure]:
     warnings.filterwarnings("ignore", module="music21")
-    scores = sorted([*AN.glob("*/*.mxl"), *AN.glob("*/*.musicxml")])
+    an = data.folder("corpora/dilemmadata/pitch_arrays/AN")
+    scores = sorted([*an.glob("*/*.mxl"), *an.glob("*/*.musicxml")])
     pieces = {path: read_piece(path) for path in scores}
     yield from _agreement(pieces)
     test = [path for path in scores if path.parent.name == "test"]
     yield _pickups([pieces[path] for path in test])
     yield _speed(f"{len(test)} test scores", test, "music21", at_least=10)
-    yield _speed("kern scores", sorted(AN.glob("test/*.krn")), "music21")
-    real = sorted(SHARED.glob("files/midi*/*.mid"))
+    yield _speed("kern scores", sorted(an.glob("test/*.krn")), "music21")
+    real = sorted(data.folder("files").glob("midi*/*.mid"))
     yield _speed(f"{len(real)} real MIDI files", real, "mido")
     short = [min(real, key=lambda path: path.stat().st_size)]
     yield _speed("one short MIDI file", short, "music21")

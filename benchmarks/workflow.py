@@ -18,7 +18,8 @@ from typing import Any
 
 import yaml
 
-from benchmarks.figures import SHARED, Figure
+from benchmarks import data
+from benchmarks.figures import Figure
 from chordpath.workflow import ROOT
 from chordpath.workflow.tables import read_json, read_tsv
 
@@ -159,7 +160,7 @@ def kills(scratch: Path) -> Iterator[Figure]:
 def whole_corpus(scratch: Path) -> Iterator[Figure]:
     def ingested(copies: int) -> tuple[Path, float]:
         corpora = [
-            {"name": f"{layout}{copy}", "folder": str(SHARED / "corpora" / name), "layout": layout}
+            {"name": f"{layout}{copy}", "folder": str(data.folder(f"corpora/{name}")), "layout": layout}
             for name, layout in CORPORA.items()
             for copy in range(copies)
         ]

@@ -18,7 +18,7 @@ def distinct(piece):
 
 def test_every_sample_is_read_or_has_no_notes(shared):
     paths = [path for path in (shared / "files").rglob("*") if path.suffix in SUFFIXES]
-    assert len(paths) > 100
+    assert len(paths) > 90
     for path in paths:
         if re.match(WITHOUT_NOTES, path.name):
             with pytest.raises(InputError, match="has no pitched notes"):

@@ -166,5 +166,5 @@ def test_the_online_learner_follows_a_switch():
 
 @pytest.mark.parametrize(("name", "bound"), [("CLOCK", 0.001), ("HMM8_7", 0.004), ("RANDOM4_32", 0.038)])
 def test_the_benchmark_sources(shared, name, bound):
-    source = OOM.load(shared / "oom" / f"{name}.json")
+    source = OOM.load(shared / f"oom/{name}.json")
     assert excess(learn(source.sample(100_000), source.dim), source) < bound
