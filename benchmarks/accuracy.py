@@ -58,6 +58,8 @@ def through_the_command(pieces: list[LabelledPiece], files: list[Path], out: Pat
     command = [sys.executable, "-m", "chordpath", "analyze", *files, "--out", out, "--format", "tsv"]
     subprocess.run(command, capture_output=True, check=True)
     analyses = {path.stem: read_labels(out / f"{path.stem}.tsv", read_piece(path)) for path in files}
+    for spans in analyses.values():  # The references also label the rests after the last note.
+        spans[-1] = spans[-1]._replace(duration=np.inf)
     return scored(pieces, [analyses[each.name.rpartition("/")[2]] for each in pieces]).pooled()
 
 
