@@ -71,6 +71,14 @@ def speed(scores: list[Path], out: Path) -> Iterator[Figure]:
     yield Figure("Its peak memory, MB", megabytes, at_most=1000)
 
 
+def musicxml_schema(folder: Path) -> etree.XMLSchema:
+    """The schema in `folder`, which also holds the two that it imports by their web addresses."""
+    schema = etree.parse(folder / "musicxml.xsd")
+    for imported in schema.iterfind("{*}import"):
+        imported.set("schemaLocation", imported.get("schemaLocation").rpartition("/")[2])
+    return etree.XMLSchema(schema)
+
+
 def romantext_reads_back(analysis: Analysis, path: Path) -> bool:
     """Whether music21 finds the same keys, tones and basses at the same bars and beats."""
     from music21 import converter

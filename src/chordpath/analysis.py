@@ -10,10 +10,10 @@ import numpy as np
 
 from chordpath.files import InputError, reading, write_whole
 from chordpath.formats.labels import analysis_table as table
-from chordpath.formats.labels import romantext_writer
 from chordpath.formats.labels.statements import parse_key
+from chordpath.formats.labels.timed_writers import as_beats, as_lab
 from chordpath.formats.midi import chords as midi_chords
-from chordpath.formats.pieces import read_piece
+from chordpath.formats.pieces import MUSICXML_SUFFIXES, SUFFIXES, read_piece
 from chordpath.harmony.analyser import label_piece, unmet_pins
 from chordpath.harmony.lattice import Level
 from chordpath.harmony.model import SHIPPED, Model
@@ -33,6 +33,10 @@ FORMATS = {
     "musicxml": ".musicxml",
     "midi": ".mid",
     "html": ".html",
+    "chart": ".chart.txt",
+    "lab": ".lab",
+    "beats": ".beats",
+    "dcml": ".harmonies.tsv",
 }
 _OTHER_NAMES = {suffix[1:]: name for name, suffix in FORMATS.items()} | {"xml": "musicxml", "htm": "html"}
 _shipped_model = cache(Model.load)
@@ -46,6 +50,7 @@ class Analysis:
     spans: list[Span]
     source: Path | None = None  # Read again for the formats that keep the original.
     pins: Sequence[Mark] = ()
+    style: str = ""
     _source_stamp: tuple[int, int] | None = field(init=False)
 
     def __post_init__(self) -> None:
@@ -53,7 +58,10 @@ class Analysis:
 
     @property
     def title(self) -> str:
-        return table.printable(self.piece.title or (self.source.stem if self.source else "Untitled"))
+        """The piece's own title, or else its file's name."""
+        title = table.printable(self.piece.title or (self.source.name if self.source else "Untitled"))
+        stem, dot, suffix = title.rpartition(".")
+        return stem if stem and dot + suffix.lower() in SUFFIXES else title
 
     @property
     def key(self) -> Key:
@@ -66,8 +74,8 @@ class Analysis:
 
     @property
     def notices(self) -> list[str]:
-        """A line for each pin that could not be met."""
-        lines = []
+        """A line for each thing that was guessed or left out, and for each pin that could not be met."""
+        lines = list(self.piece.notices)
         for onset, key, label, *_ in self.unmet_pins:
             index, beat = self.piece.locate(np.array(onset))
             place = f"bar {self.piece.measures['number'][index]}, beat {round(float(beat), 2):g}"
@@ -75,41 +83,68 @@ class Analysis:
         return lines
 
     def to_frame(self) -> "DataFrame":
-        """A row for each label, with the columns of the TSV."""
+        """A pandas data frame with a row for each label, and the columns of the TSV."""
         from pandas import DataFrame
 
-        return DataFrame(table.rows(self.piece, self.spans))
+        return DataFrame(table.rows(self.piece, self.spans, self.style))
 
-    def write(self, path: str | Path, format: str | None = None) -> Path:
-        """Write one of `FORMATS`, by default the one that the suffix names. Never writes over the source."""
+    def write(self, path: str | Path, format: str | None = None, *, symbols: bool = False) -> Path:
+        """Write a file, by default in the format that its suffix names. See `render` for the options.
+
+        It replaces any file of that name except the one that was analysed.
+        """
         path = Path(path)
         if self.source and path.exists() and self.source.exists() and path.samefile(self.source):
             raise InputError(f"{path}: is the file that was analysed; write the result under another name")
-        content = self.render(format or path.suffix)
+        long_suffix = "".join(path.suffixes[-2:]).lower()
+        suffix = long_suffix if long_suffix in FORMATS.values() else path.suffix
+        content = self.render(format or suffix, symbols=symbols)
         with reading(path):
             write_whole(path, content)
         return path
 
-    def render(self, format: str) -> bytes:
-        """The content of a file in one of `FORMATS`. Text is UTF-8."""
-        piece, spans = self.piece, self.spans
+    def render(self, format: str, *, symbols: bool = False) -> bytes:
+        """The content of a file. Text is UTF-8.
+
+        `format` is `table`, `tsv`, `json`, `romantext`, `musicxml`, `midi`, `html`, `chart`, `lab`, `beats`
+        or `dcml`. `symbols` adds chord symbols to MusicXML. A score that chordpath lays out itself has them
+        anyway, if the style is pop or the piece came with some.
+        """
+        piece, spans, style = self.piece, self.spans, self.style
         match known_format(format):
             case "table":
                 name = table.printable(self.source.name) if self.source else self.title
-                return table.as_bar_table(piece, spans, name).encode()
+                return table.as_bar_table(piece, spans, name, style).encode()
             case "tsv":
-                return table.as_tsv(piece, spans).encode()
+                return table.as_tsv(piece, spans, style).encode()
             case "json":
-                return table.as_json(piece, spans, self.title).encode()
+                return table.as_json(piece, spans, self.title, style, self.notices).encode()
             case "romantext":
-                return romantext_writer.as_romantext(piece, spans, self.title).encode()
+                from chordpath.formats.labels.romantext_writer import as_romantext
+
+                return as_romantext(piece, spans, self.title, style).encode()
+            case "chart":
+                from chordpath.formats.labels.chart_writer import as_chart
+
+                return as_chart(piece, spans, self.title, style).encode()
+            case "dcml":
+                from chordpath.formats.labels.dcml_writer import as_dcml
+
+                return as_dcml(piece, spans).encode()
+            case "lab":
+                return as_lab(piece, spans).encode()
+            case "beats":
+                return as_beats(piece).encode()
             case "musicxml":
                 from chordpath.formats.musicxml.harmonies import as_musicxml
                 from chordpath.formats.musicxml.scores import score_of
 
-                return as_musicxml(score_of(self._original(), piece, spans, self.title), piece, spans)
+                if not self.source or self.source.suffix.lower() not in MUSICXML_SUFFIXES:
+                    symbols = symbols or style == "pop" or bool(piece.symbols)
+                score = score_of(self._original(), piece, spans, self.title)
+                return as_musicxml(score, piece, spans, style, symbols=symbols)
             case "midi":
-                return midi_chords.as_midi(self._original(), piece, spans)
+                return midi_chords.as_midi(self._original(), piece, spans, style)
             case _:
                 from chordpath.viewer.page import as_html
 

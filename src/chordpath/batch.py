@@ -1,10 +1,12 @@
 """Analyse many files: find them, name their results, and write those. A bad file stops no other."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+import warnings
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, count
+from itertools import chain, count, filterfalse
+from os.path import isdir, isfile  # Unlike those of pathlib, these never raise.
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -76,6 +78,7 @@ def _analyze_one(
     written, notices, text, error = [], [], "", ""
     try:
         if job.path.is_dir():
+            os.scandir(job.path).close()  # Names the cause if it cannot be read.
             raise InputError(f"holds no files ending in {', '.join(SUFFIXES)}")
         analysis = analyze(job.path, **options)
         notices += analysis.notices
@@ -88,7 +91,8 @@ def _analyze_one(
                 written.append(result.path)
                 notices += result.notices
     except (InputError, OSError) as cause:
-        error = f"{job.path}: {str(cause).removeprefix(f'{job.path}: ')}"
+        message = getattr(cause, "strerror", None) or str(cause)
+        error = f"{job.path}: {message.removeprefix(f'{job.path}: ')}"
     except Exception as cause:  # A fault of ours on one piece must not cost the others.
         error = f"{job.path}: could not be analysed ({cause!r})"
     return Outcome(job, written, error, [f"{job.path}: {notice}" for notice in notices], text)
@@ -100,17 +104,23 @@ def _warm_up(model: Model) -> None:
     label_piece(Piece(notes, lay_out([Bar()])), model)
 
 
-def find_pieces(paths: Iterable[str | Path], *, out: str | Path | None = None) -> list[Job]:
+def find_pieces(
+    paths: Iterable[str | Path],
+    *,
+    out: str | Path | None = None,
+    warn: Callable[[str], object] = warnings.warn,
+) -> list[Job]:
     """The files, and the music in the folders, each with a name of its own.
 
-    Hidden files, and earlier results in `out`, are passed over. A folder without music is a job that fails.
+    Links are followed. Hidden files, and earlier results in `out`, are passed over. A folder that cannot be
+    read, or holds no music, is a job that fails. `warn` gets a line for each link that loops or is broken.
     """
     found: dict[str, Path] = {}
     for path in map(Path, paths):
-        for file in sorted(_music_in(path, out)) or [path]:
+        for file in sorted(_music_in(path, out, warn) if isdir(path) else []) or [path]:  # noqa: PTH112
             found.setdefault(os.path.realpath(file), file)
     namesakes = defaultdict(list)
-    for file in found.values():
+    for file in filterfalse(isdir, found.values()):
         namesakes[file.stem.casefold()].append(file)
     taken = {stem for stem, files in namesakes.items() if len(files) == 1}
     names: dict[Path, str] = {}
@@ -121,15 +131,32 @@ def find_pieces(paths: Iterable[str | Path], *, out: str | Path | None = None) -
             if richest.stem.casefold() not in taken:
                 names[richest] = richest.stem
                 taken.add(richest.stem.casefold())
-    return [Job(file, names[file]) for file in found.values()]
+    return [Job(file, names.get(file, file.name)) for file in found.values()]
 
 
-def _music_in(folder: Path, out: str | Path | None) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        among_results = out is not None and Path(parent).resolve() == Path(out).resolve()
-        for path in (Path(parent, name) for name in files if not name.startswith(".")):
-            if path.suffix.lower() in SUFFIXES and not (among_results and is_result(path)):
+def _music_in(top: Path, out: str | Path | None, warn: Callable[[str], object]) -> Iterator[Path]:
+    """The music, and the folders that cannot be read. Links go last, so that real names come first."""
+    waiting, searched = deque([top]), set()
+    while waiting:
+        folder = waiting.popleft()
+        if (real := os.path.realpath(folder)) in searched:
+            warn(f"{folder}: skipped, since it links to a folder that is searched already")
+            continue
+        searched.add(real)
+        try:
+            paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+            kinds = [(isdir(path), isfile(path), path.is_symlink()) for path in paths]  # noqa: PTH112, PTH113
+        except OSError:
+            yield folder
+            continue
+        among_results = out is not None and real == os.path.realpath(out)
+        for path, (is_folder, is_file, is_link) in zip(paths, kinds, strict=True):
+            is_music = path.suffix.lower() in SUFFIXES
+            if is_folder:
+                waiting.append(path) if is_link else waiting.appendleft(path)
+            elif not is_file and (is_link or is_music):
+                warn(f"{path}: skipped, since it {'links to nothing' if is_link else 'is not a file'}")
+            elif is_music and not (among_results and is_result(path)):
                 yield path
 
 

@@ -13,7 +13,7 @@ REPLACED = ".replaced"  # The folder of earlier results, which may hold the user
 RECEIPTS = ".chordpath"  # The folder of checksums of those results that have no room for a signature.
 SIGNATURES = {  # By suffix, what a result holds even after it has been edited.
     ".txt": [b"A question mark follows a doubtful label."],
-    ".tsv": [b"\tseconds\tnumeral\tsymbol\tconfidence"],
+    ".tsv": [b"\tseconds\tnumeral\tsymbol\tconfidence", b"\tmovement\tsymbol\tconfidence"],
     ".json": [b'"analyst": "chordpath"', b'"operators": [[['],
     ".rntxt": [b"Analyst: chordpath"],
     ".musicxml": [b"<!--Numerals by chordpath-->"],

@@ -28,8 +28,8 @@ def analyze(
             "--format",
             "-f",
             metavar="NAMES",
-            help="Any of table, tsv, json, romantext, musicxml, midi and html, with commas between, or all."
-            " [default: tsv with --out, else table]",
+            help="Any of table, chart, tsv, json, romantext, dcml, lab, beats, musicxml, midi and html, with"
+            " commas between, or all. [default: tsv with --out, else table]",
         ),
     ] = None,
     key: Annotated[str | None, Option(metavar="NAME", help="Stay in this key: Eb, f#, 'C minor'.")] = None,
@@ -56,7 +56,7 @@ def analyze(
         from chordpath.batch import analyze_files, find_pieces
         from chordpath.formats.labels.statements import parse_key
 
-        found = find_pieces(paths, out=out)
+        found = find_pieces(paths, out=out, warn=lambda line: _say(f"warning: {line}"))
         chosen = _formats(formats or ["tsv" if out else "table"])
         if out is None and (len(chosen) > 1 or "midi" in chosen or (found[1:] and chosen != ["table"])):
             raise InputError("these results need a folder to go in: add --out DIR")

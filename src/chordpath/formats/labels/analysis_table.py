@@ -11,10 +11,11 @@ from chordpath.music.numeral import numeral, symbol
 from chordpath.music.piece import Piece
 from chordpath.music.pitch import pitch_name
 
-VERSION = 1
+VERSION = 2
 DOUBTFUL = 0.4  # A label with less confidence is marked wherever people read it.
 COLUMNS = 4  # Labels to a line of the table by bar.
 LEGEND = "Lower-case keys are minor. A question mark follows a doubtful label."
+CADENCE_LEGEND = "A cadence, with its confidence, follows the chord on which it arrives. || ends a phrase."
 
 
 class Row(NamedTuple):
@@ -31,12 +32,13 @@ class Row(NamedTuple):
     numeral: str
     symbol: str
     confidence: float
+    cadence: str
+    phrase_end: bool
+    movement: int
+    cadence_confidence: float | None
 
 
-HEADER = "\t".join(Row._fields)
-
-
-def rows(piece: Piece, spans: list[Span]) -> list[Row]:
+def rows(piece: Piece, spans: list[Span], style: str = "") -> list[Row]:
     onsets = np.array([span.onset for span in spans])
     index, beats = piece.locate(onsets)
     places = zip(
@@ -44,14 +46,11 @@ def rows(piece: Piece, spans: list[Span]) -> list[Row]:
     )
     names = {
         label: (
-            (
-                str(label.key),
-                str(label.tonicized),
-                pitch_name(label.root),
-                label.quality,
-                pitch_name(label.bass),
-            ),
-            (numeral(label), symbol(label)),
+            str(label.key),
+            str(label.tonicized),
+            pitch_name(label.root),
+            label.quality,
+            pitch_name(label.bass),
         )
         for label in {span.label for span in spans}
     }
@@ -59,45 +58,104 @@ def rows(piece: Piece, spans: list[Span]) -> list[Row]:
         Row(
             round(float(span.onset), 6),
             round(float(span.duration), 6),
-            *names[span.label][0],
+            *names[span.label],
             measure,
             round(beat, 4),
             round(seconds, 3),
-            *names[span.label][1],
+            numeral(span.label, style == "pop"),
+            symbol(span.label, span.added),
             round(float(span.confidence), 3),
+            span.cadence,
+            bool(span.phrase_end),
+            movement,
+            round(float(span.cadence_confidence), 3) if span.cadence else None,
         )
-        for span, (measure, beat, seconds) in zip(spans, places, strict=True)
+        for span, (measure, beat, seconds), movement in zip(
+            spans, places, _movement_numbers(piece, spans), strict=True
+        )
     ]
 
 
-def as_tsv(piece: Piece, spans: list[Span]) -> str:
-    return "\n".join([HEADER, *("\t".join(map(str, row)) for row in rows(piece, spans)), ""])
+def as_tsv(piece: Piece, spans: list[Span], style: str = "") -> str:
+    def cell(value: object) -> str:
+        return "" if value is None or value is False else "1" if value is True else str(value)
+
+    return "".join("\t".join(map(cell, row)) + "\n" for row in [Row._fields, *rows(piece, spans, style)])
 
 
-def as_json(piece: Piece, spans: list[Span], title: str) -> str:
+def as_json(piece: Piece, spans: list[Span], title: str, style: str, notices: list[str]) -> str:
     labels = [
         row._asdict()
         | {
             "runners_up": [
                 {
                     "key": str(label.key),
-                    "numeral": numeral(label),
+                    "numeral": numeral(label, style == "pop"),
                     "symbol": symbol(label),
-                    "confidence": round(p, 3),
+                    "confidence": round(chance, 3),
                 }
-                for label, p in span.runners_up
+                for label, chance in span.runners_up
             ]
         }
-        for row, span in zip(rows(piece, spans), spans, strict=True)
+        for row, span in zip(rows(piece, spans, style), spans, strict=True)
     ]
     document = {
         "analyst": "chordpath",
         "version": VERSION,
         "title": title,
+        "style": style,
         "live": piece.live,
+        "notices": notices,
         "labels": labels,
     }
     return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
+
+
+def as_bar_table(piece: Piece, spans: list[Span], title: str, style: str = "") -> str:
+    """A line for each bar in which the harmony changes. Where the bars are only a clock it has times."""
+    lines = [f"{title}: mostly in {key_in_words(main_key(spans))}" + f", {style} style" * bool(style), ""]
+    for number, of_movement in by_movement(piece, spans).items():
+        if piece.movements[1:]:
+            lines.append(f"Movement {number}: mostly in {key_in_words(main_key(of_movement))}")
+        lines += [*_bar_lines(piece, of_movement, style), ""]
+    return "\n".join([*lines, LEGEND, *[CADENCE_LEGEND] * any(map(ending_text, spans)), ""])
+
+
+def _bar_lines(piece: Piece, spans: list[Span], style: str) -> list[str]:
+    lines, key, bar = [], "", ""
+    for (new_bar, new_key), group in groupby(
+        zip(rows(piece, spans, style), spans, strict=True),
+        lambda pair: (clock(pair[0].seconds) if piece.live else str(pair[0].measure), pair[0].key),
+    ):
+        cells = [
+            f"{round(row.beat, 2):g}: " * (not piece.live)
+            + f"{row.numeral}{'?' * (row.confidence < DOUBTFUL)} ({row.symbol}) {ending_text(span)}".rstrip()
+            for row, span in group
+        ]
+        for start in range(0, len(cells), COLUMNS):
+            lines.append(
+                [new_bar * (new_bar != bar), new_key * (new_key != key), *cells[start : start + COLUMNS]]
+            )
+            key, bar = new_key, new_bar
+    widths = [max(4, *map(len, column)) for column in zip_longest(*lines, fillvalue="")]
+    header = ["Time", "Key", "Numeral (chord)"] if piece.live else ["Bar", "Key", "Beat: numeral (chord)"]
+    return [
+        "   ".join([place.rjust(widths[0]), *map(str.ljust, cells, widths[1:])]).rstrip()
+        for place, *cells in [header, *lines]
+    ]
+
+
+def by_movement(piece: Piece, spans: list[Span]) -> dict[int, list[Span]]:
+    """The labels of each movement that has any, by its number from 1."""
+    movements: dict[int, list[Span]] = {}
+    for span, number in zip(spans, _movement_numbers(piece, spans), strict=True):
+        movements.setdefault(number, []).append(span)
+    return movements
+
+
+def _movement_numbers(piece: Piece, spans: list[Span]) -> list[int]:
+    measures, _ = piece.locate(np.array([span.onset for span in spans]))
+    return np.searchsorted(piece.movements, measures, side="right").tolist()
 
 
 def main_key(spans: list[Span]) -> Key:
@@ -112,6 +170,12 @@ def key_in_words(key: Key) -> str:
     return f"{pitch_name(key.tonic)} {'minor' if key.minor else 'major'}"
 
 
+def ending_text(span: Span) -> str:
+    """The cadence and the phrase end on a label, if any, as in `PAC 82% ||`."""
+    cadence = [span.cadence, f"{span.cadence_confidence:.0%}"] if span.cadence else []
+    return " ".join(cadence + ["||"] * bool(span.phrase_end))
+
+
 def printable(text: str) -> str:
     """One line without control characters, which XML forbids and a terminal obeys."""
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
@@ -120,26 +184,3 @@ def printable(text: str) -> str:
 def clock(seconds: float) -> str:
     minutes, rest = divmod(round(seconds, 1), 60)
     return f"{minutes:.0f}:{rest:04.1f}"
-
-
-def as_bar_table(piece: Piece, spans: list[Span], title: str) -> str:
-    """A line for each bar in which the harmony changes. A live performance has times in place of bars."""
-    lines, key, bar = [], "", ""
-    for (new_bar, new_key), group in groupby(
-        rows(piece, spans), lambda row: (clock(row.seconds) if piece.live else str(row.measure), row.key)
-    ):
-        cells = [
-            f"{round(row.beat, 2):g}: " * (not piece.live)
-            + f"{row.numeral}{'?' * (row.confidence < DOUBTFUL)} ({row.symbol})"
-            for row in group
-        ]
-        for start in range(0, len(cells), COLUMNS):
-            lines.append([new_bar * (new_bar != bar), new_key * (new_key != key), *cells[start:][:COLUMNS]])
-            key, bar = new_key, new_bar
-    widths = [max(4, *map(len, column)) for column in zip_longest(*lines, fillvalue="")]
-    header = ["Time", "Key", "Numeral (chord)"] if piece.live else ["Bar", "Key", "Beat: numeral (chord)"]
-    table = [
-        "   ".join([place.rjust(widths[0]), *map(str.ljust, cells, widths[1:])]).rstrip()
-        for place, *cells in [header, *lines]
-    ]
-    return "\n".join([f"{title}: mostly in {key_in_words(main_key(spans))}", "", *table, "", LEGEND, ""])

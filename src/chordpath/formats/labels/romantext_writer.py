@@ -1,58 +1,73 @@
-"""An analysis as RomanText, with the score's own bar numbers."""
+"""An analysis as RomanText, with the score's own bar numbers, which music21 reads at the same offsets."""
 
-from collections import Counter
 from collections.abc import Iterator
-from math import ceil
+from itertools import groupby
 
-import numpy as np
-
+from chordpath.formats.labels.analysis_table import by_movement
+from chordpath.formats.labels.printed_bars import PrintedBar, in_bars, printed_bars
 from chordpath.music.label import Span
 from chordpath.music.numeral import numeral
 from chordpath.music.piece import EPSILON, Piece
 
 
-def as_romantext(piece: Piece, spans: list[Span], title: str) -> str:
-    indices, beats = piece.locate(np.array([span.onset for span in spans]))
-    starting: dict[int, list[tuple[float, Span]]] = {}
-    for index, beat, span in zip(indices.tolist(), beats.tolist(), spans, strict=True):
-        starting.setdefault(index, []).append((beat, span))
-    lines = [f"Title: {title}", "Analyst: chordpath", ""]
-    meter_in_force, key = "", None
-    for name, meter, measures in _bars(piece):
-        words = []
-        for beat, span in (pair for index in measures for pair in starting.get(index, ())):
-            words += [f"b{beat:.4f}".rstrip("0").rstrip(".")] * (beat > 1 + EPSILON)
-            words += [f"{span.label.key}:"] * (span.label.key != key) + [numeral(span.label)]
-            key = span.label.key
-        if meter != meter_in_force:
-            lines.append(f"Time Signature: {meter}")
-        # A bar with no new chord is listed too: music21 would fill the gap with bars of the old meter.
-        if key:
-            lines.append(" ".join([name, *words]))
-        meter_in_force = meter
+def as_romantext(piece: Piece, spans: list[Span], title: str, style: str = "") -> str:
+    lines = [f"Title: {title}", "Analyst: chordpath", *[f"Note: The style is {style}."] * bool(style)]
+    if piece.live:
+        lines.append("Note: The bars are only a clock. They say nothing of the meter.")
+    movements = by_movement(piece, spans)
+    for number, bars in groupby(printed_bars(piece), lambda bar: bar.movement):
+        if number in movements:
+            lines += ["", *[f"Movement: {number}"] * bool(piece.movements[1:])]
+            lines += _lines(list(bars), movements[number])
     return "\n".join(lines) + "\n"
 
 
-def _bars(piece: Piece) -> Iterator[tuple[str, str, list[int]]]:
-    """Each bar's name and meter, with the indices of its measures: a bar split by a repeat sign has two."""
-    measures, beat_lengths = piece.measures, piece.beat_lengths
-    bars: list[list[int]] = []
-    names = measures[["number", "numerator", "denominator"]].tolist()
-    for index, offset in enumerate(measures["offset"]):
-        if index and offset and names[index] == names[index - 1]:
-            bars[-1].append(index)
-        else:
-            bars.append([index])
-    # Endings get letters only where they share their numbers: m8a and m8b.
-    uses = Counter(number for number, _ in {measures[["number", "ending"]][bar[0]].tolist() for bar in bars})
-    for bar in bars:
-        first, last = measures[bar[0]], measures[bar[-1]]
-        letter = " abcdefgh"[min(first["ending"], 8)].strip() if uses[first["number"]] > 1 else ""
-        numerator, denominator = int(first["numerator"]), int(first["denominator"])
-        # music21 has no beats past the meter's last, so a cadenza gets a meter that is long enough.
-        beats = ceil((last["offset"] + last["duration"]) / beat_lengths[bar[0]] - EPSILON)
-        per_beat = round(beat_lengths[bar[0]] * denominator / 4)
-        numerator = max(numerator, beats * per_beat)
-        # To music21, 3/8 is one beat unless it is called slow.
-        slow = per_beat == 1 and numerator % 3 == 0 and (numerator > 3 or denominator > 4)
-        yield f"m{first['number']}{letter}", f"{'slow ' * slow}{numerator}/{denominator}", bar
+def _as_music21_counts(bars: list[PrintedBar]) -> Iterator[PrintedBar]:
+    """music21 gives every bar but a pickup the length of its meter, and fills any gap in the numbers."""
+    skipped = 0
+    for index, bar in enumerate(bars):
+        skipped += max(bar.number - bars[index - 1].number - 1, 0) if index else 0
+        lacking = 4 * bar.meter[0] / bar.meter[1] - bar.length
+        may_be_short = bar.number == index == 0 if bar.offset else bar is bars[-1]
+        is_regular = abs(lacking) < EPSILON or (lacking > 0 and may_be_short)
+        yield (bar if is_regular else bar.fitted())._replace(number=bar.number - skipped)
+
+
+def _lines(printed: list[PrintedBar], spans: list[Span]) -> Iterator[str]:
+    bars = list(_as_music21_counts(printed))
+    if renumbered := bars[-1].number != printed[-1].number:
+        yield "Note: The score skips some bar numbers. Here the bars are counted straight on."
+    key, held, meter = spans[0].label.key, "NC", ""
+    for index, (bar, inside) in enumerate(zip(bars, in_bars(bars, [s.onset for s in spans]), strict=True)):
+        meter, before = _meter(bar), meter
+        if meter != before:
+            yield f"Time Signature: {meter}"
+        words, notes = [], []
+        if not index and (not inside or spans[0].onset > bar.onset + EPSILON):
+            words += [_beat(bar, bar.onset), f"{key}:", held]
+        for at in inside:
+            span = spans[at]
+            is_new = span.label.key != key or not (index or words)
+            key, held = span.label.key, numeral(span.label)
+            words += [_beat(bar, span.onset), f"{key}:" * is_new, held, "||" * bool(span.phrase_end)]
+            if span.cadence:
+                place = _beat(bar, span.onset) or "b1"
+                notes.append(f"Note: {span.cadence} on {place} ({span.cadence_confidence:.0%})")
+        # music21 holds a chord through the bars that are left out, in the meter of that chord.
+        numbers = [other.number for other in bars[max(index - 1, 0) : index + 2]]
+        is_plain = numbers == [bar.number - 1, bar.number, bar.number + 1] and not (bar.letter or renumbered)
+        if words or meter != before or not is_plain:
+            yield " ".join(filter(None, [f"m{bar.number}{bar.letter}", *(words or [held])]))
+        yield from notes
+
+
+def _meter(bar: PrintedBar) -> str:
+    """To music21, 3/8 is one beat unless it is called slow."""
+    numerator, denominator = bar.meter
+    is_compound = numerator % 3 == 0 and (numerator > 3 or denominator > 4)
+    return f"{'slow ' * (is_compound and bar.beat_length == 4 / denominator)}{numerator}/{denominator}"
+
+
+def _beat(bar: PrintedBar, time: float) -> str:
+    beat = 1 + (time - bar.onset + bar.offset) / bar.beat_length
+    return f"b{beat:.4f}".rstrip("0").rstrip(".") * (beat > 1 + EPSILON)

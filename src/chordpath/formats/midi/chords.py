@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from chordpath.formats.labels.analysis_table import ending_text, rows
 from chordpath.formats.midi import smf
 from chordpath.formats.midi.writer import RESOLUTION, piece_tracks
 from chordpath.formats.pieces import MIDI_SUFFIXES
-from chordpath.music.label import Label, Span
-from chordpath.music.numeral import numeral, symbol
+from chordpath.music.label import ADDED_TONES, Label, Span
 from chordpath.music.piece import Piece
 from chordpath.music.pitch import pitch_class
 
@@ -19,13 +19,14 @@ LOWEST_BASS, LOWEST_TONE = 40, 55
 TEXT, PORT = 0x01, 0x21
 
 
-def voicing(label: Label) -> list[int]:
-    """The bass, and the chord in close position around middle C."""
+def voicing(label: Label, added: tuple[str, ...] = ()) -> list[int]:
+    """The bass, and the chord in close position around middle C with any added tones an octave above."""
     tones = sorted(LOWEST_TONE + (pitch_class(tone) - LOWEST_TONE) % 12 for tone in label.tones)
+    tones += [LOWEST_TONE + 12 + (pitch_class(label.root + ADDED_TONES[n]) - LOWEST_TONE) % 12 for n in added]
     return [LOWEST_BASS + (pitch_class(label.bass) - LOWEST_BASS) % 12, *tones]
 
 
-def as_midi(source: Path | None, piece: Piece, spans: list[Span]) -> bytes:
+def as_midi(source: Path | None, piece: Piece, spans: list[Span], style: str = "") -> bytes:
     """A MIDI source's tracks byte for byte, or else the piece's, and the chords in place of earlier ones."""
     times = np.array([(span.onset, span.end) for span in spans])
     if source is None or source.suffix.lower() not in MIDI_SUFFIXES:
@@ -39,7 +40,8 @@ def as_midi(source: Path | None, piece: Piece, spans: list[Span]) -> bytes:
         tracks, division, ticks = [*map(_delayed, kept)], original.division, original.ticks(times)
         used = {channel for track in kept for channel in np.unique(track.messages[:, 1] & 0xF).tolist()}
     channel = max(set(range(16)) - used - {smf.DRUM_CHANNEL}, default=None)
-    return smf.file_bytes([*tracks, smf.track_bytes(_chords(spans, ticks.tolist(), channel))], division)
+    chords = _chords(spans, _markers(piece, spans, style), ticks.tolist(), channel)
+    return smf.file_bytes([*tracks, smf.track_bytes(chords)], division)
 
 
 def _delayed(track: smf.Track) -> bytes:
@@ -48,20 +50,29 @@ def _delayed(track: smf.Track) -> bytes:
     return wait + track.data if track.start else track.data
 
 
-def _chords(spans: list[Span], ticks: list[list[int]], channel: int | None) -> Iterator[tuple[int, bytes]]:
+def _markers(piece: Piece, spans: list[Span], style: str) -> Iterator[str]:
+    key, movement = "", 0
+    for row, span in zip(rows(piece, spans, style), spans, strict=True):
+        is_new = row.movement != movement
+        text = f"Movement {row.movement}, " * (is_new and len(piece.movements) > 1)
+        text += (
+            f"{row.key}: " * (is_new or row.key != key) + f"{row.numeral} ({row.symbol}) {ending_text(span)}"
+        )
+        yield text.rstrip().replace("ø", "/o")  # MIDI text has no agreed encoding.
+        key, movement = row.key, row.movement
+
+
+def _chords(
+    spans: list[Span], markers: Iterator[str], ticks: list[list[int]], channel: int | None
+) -> Iterator[tuple[int, bytes]]:
     yield 0, smf.meta(smf.TRACK_NAME, TRACK_NAME.encode())
     if channel is None:  # All are taken: use a second port, and leave the sound alone in case it is ignored.
         yield 0, smf.meta(PORT, b"\x01")
         channel = 15
     else:
         yield ticks[0][0], bytes([smf.PROGRAM | channel, STRINGS])
-    key = None
-    for span, (start, stop) in zip(spans, ticks, strict=True):
-        label = span.label
-        text = f"{label.key}: " * (label.key != key) + f"{numeral(label)} ({symbol(label)})"
-        # MIDI text has no agreed encoding.
-        yield start, smf.meta(smf.MARKER, text.replace("ø", "/o").encode())
-        for pitch in voicing(label):
+    for span, text, (start, stop) in zip(spans, markers, ticks, strict=True):
+        yield start, smf.meta(smf.MARKER, text.encode())
+        for pitch in voicing(span.label, span.added):
             yield start, bytes([smf.NOTE_ON | channel, pitch, VELOCITY])
             yield stop, bytes([smf.NOTE_OFF | channel, pitch, 0])
-        key = label.key

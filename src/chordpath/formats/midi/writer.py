@@ -53,7 +53,8 @@ def _conductor(piece: Piece) -> Events:
         # No meter fits a bar of, say, a third of a beat: only the next time signature can end it.
         meter_now = meter if abs(bar_length((meter[0], meter[1])) - length) < EPSILON else None
         if signature != signature_now:
-            yield _tick(onset), smf.meta(smf.KEY_SIGNATURE, signature.to_bytes(signed=True) + b"\0")
+            sharps = signature if abs(signature) <= 7 else (signature + 6) % 12 - 6  # MIDI has no more.
+            yield _tick(onset), smf.meta(smf.KEY_SIGNATURE, sharps.to_bytes(signed=True) + b"\0")
         if number != next_number:
             yield _tick(onset), smf.meta(smf.CUE, BAR_CUE.format(number).encode())
         signature_now, next_number = signature, number + 1

@@ -1,51 +1,103 @@
-"""Add an analysis to a MusicXML score as harmony elements.
+"""Add an analysis to a MusicXML score: numerals under its lowest staff, cadences, and chord symbols on top.
 
-A numeral is a `function`, which MuseScore has shown since 3.3; it reads the newer `numeral` only from 4.5.
-A key change is a harmony of its own, with the key as the text of its `kind`: music21 refuses a whole score in
-which a `function` starts with a key.
+No one spelling of a numeral reaches every program, so its `harmony` has two chords. music21 takes the first:
+a `function`, without the key, which it would refuse. MuseScore takes the last, and up to 3.2 only the text of
+its `kind`: that holds the numeral with its key, since MuseScore 4 may drop a second harmony on one beat.
 """
 
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import groupby
 from math import lcm
 
 import numpy as np
 from lxml import etree
 from lxml.etree import _Element as Element
 
+from chordpath.formats.labels.analysis_table import by_movement, ending_text
 from chordpath.formats.musicxml.document import walk
-from chordpath.music.label import Span
-from chordpath.music.numeral import numeral
+from chordpath.music.label import Chord, Span
+from chordpath.music.numeral import numeral, symbol
 from chordpath.music.piece import EPSILON, Piece
+from chordpath.music.pitch import letter_and_alter
+from chordpath.music.symbols import parse_symbol
 
 SIGNATURE = "<!--Numerals by chordpath-->"
+OURS = "chordpath"  # A comment that marks an element, for `id` came only with MusicXML 3.1.
 LIVE_SLACK = 0.2  # Quarter notes by which a played note may have moved when it was written down.
 MAX_REFINEMENT = 5040
+KINDS = {
+    "maj": "major", "min": "minor", "dim": "diminished", "aug": "augmented", "dom7": "dominant",
+    "min7": "minor-seventh", "hdim7": "half-diminished", "dim7": "diminished-seventh",
+    "maj7": "major-seventh", "ger6": "German", "it6": "Italian", "fr6": "French", "other": "power",
+    "sus2": "suspended-second", "sus4": "suspended-fourth", "dom7sus4": "suspended-fourth",
+    "maj6": "major-sixth", "min6": "minor-sixth", "minmaj7": "major-minor", "aug7": "augmented-seventh",
+}  # fmt: skip
+NINTHS = {"dom7": "dominant-ninth", "maj7": "major-ninth", "min7": "minor-ninth"}
 
 
-def as_musicxml(score: Element, piece: Piece, spans: list[Span]) -> bytes:
-    """Label `score` in place, in exchange for any labels that an earlier run gave it, and return its file."""
-    for earlier in score.xpath("part/measure/harmony[starts-with(@id, 'chordpath-')]"):
+def as_musicxml(score: Element, piece: Piece, spans: list[Span], style: str, *, symbols: bool) -> bytes:
+    """Label `score` in place, in exchange for any labels that an earlier run gave it, and return its file.
+
+    With `symbols` it gets chord symbols too, unless it has its own.
+    """
+    for earlier in score.xpath(f"part/measure/*[comment() = '{OURS}' or starts-with(@id, '{OURS}-')]"):
         earlier.getparent().remove(earlier)
+    for blank in score.xpath("credit[not(credit-words | credit-image | credit-symbol)]"):
+        score.remove(blank)  # MuseScore has exported these, which the schema forbids.
     if SIGNATURE not in map(str, score.iterchildren(etree.Comment)):
         _insert_before(score[0], etree.Comment(SIGNATURE[4:-3]))
-    harmonies = []
-    for key, group in groupby(spans, lambda span: span.label.key):
-        in_key = [(span.onset, harmony(numeral(span.label))) for span in group]
-        name = "b♭" if str(key) == "bb" else key  # MuseScore's font would take the first b for the flat.
-        harmonies += [(in_key[0][0], harmony(text=f"{name}:")), *in_key]
-    for number, (_, element) in enumerate(harmonies, 1):
-        element.set("id", f"chordpath-{number}")
-    add_harmonies(score, piece, harmonies)
+    labels = [pair for each in by_movement(piece, spans).values() for pair in _labels(each, style == "pop")]
+    for _, element in labels:
+        element.insert(0, etree.Comment(OURS))
+    add_harmonies(score, piece, labels)
+    if symbols and score.find("part/measure/harmony/root") is None:
+        add_harmonies(score, piece, list(_symbols(spans)), above=True)
     return etree.tostring(score.getroottree(), encoding="UTF-8", xml_declaration=True)
 
 
-def harmony(function: str = "", *, text: str = "") -> Element:
+def harmony(function: str = "", *, text: str = "", kind: str = "none") -> Element:
     element = etree.Element("harmony", placement="below")
     etree.SubElement(element, "function").text = function
-    etree.SubElement(element, "kind", text=text).text = "none"
+    etree.SubElement(element, "kind", text=text).text = kind
     return element
+
+
+def _labels(spans: list[Span], pop: bool) -> Iterator[tuple[float, Element]]:
+    key = None
+    for span in spans:
+        label = span.label
+        name = "b♭" if str(label.key) == "bb" else label.key  # MuseScore's font takes the first b for a flat.
+        element = harmony(numeral(label), kind=KINDS[label.quality])
+        element.extend(harmony(text=f"{name}: " * (label.key != key) + numeral(label, pop), kind="other"))
+        yield span.onset, element
+        if text := ending_text(span):
+            direction = etree.Element("direction", placement="below")
+            etree.SubElement(etree.SubElement(direction, "direction-type"), "words").text = text
+            yield span.onset, direction
+        key = label.key
+
+
+def _symbols(spans: list[Span]) -> Iterator[tuple[float, Element]]:
+    before = None
+    for span in spans:
+        if (chord := parse_symbol(symbol(span.label, span.added))) and chord != before:
+            yield span.onset, _symbol(chord)
+        before = chord
+
+
+def _symbol(chord: Chord) -> Element:
+    def pitch(tag: str, spelling: int) -> str:
+        step, alter = letter_and_alter(spelling)
+        return f"<{tag}><{tag}-step>{step}</{tag}-step><{tag}-alter>{alter}</{tag}-alter></{tag}>"
+
+    is_ninth = "9" in chord.added and chord.quality in NINTHS
+    text = pitch("root", chord.root) + f"<kind>{(NINTHS if is_ninth else KINDS)[chord.quality]}</kind>"
+    text += pitch("bass", chord.bass) * (chord.bass != chord.root)
+    for name in ["7"] * (chord.quality == "dom7sus4") + [n for n in chord.added if n != "9" or not is_ninth]:
+        step, alter = name.lstrip("b#"), name.count("#") - name.count("b")
+        text += f"<degree><degree-value>{step}</degree-value><degree-alter>{alter}</degree-alter>"
+        text += f"<degree-type>{'alter' if step == '5' else 'add'}</degree-type></degree>"
+    return etree.fromstring(f'<harmony placement="above">{text}</harmony>')
 
 
 def timed_notes(score: Element, piece: Piece) -> Iterator[tuple[Element, float]]:
@@ -55,13 +107,18 @@ def timed_notes(score: Element, piece: Piece) -> Iterator[tuple[Element, float]]
             yield from ((note, start + at) for tag, note, at, length, _ in events if tag == "note" and length)
 
 
-def add_harmonies(score: Element, piece: Piece, harmonies: list[tuple[float, Element]]) -> None:
-    """Put each harmony under the lowest pitched staff: at a note if one starts then, else offset from one."""
+def add_harmonies(
+    score: Element, piece: Piece, harmonies: list[tuple[float, Element]], *, above: bool = False
+) -> None:
+    """Put each harmony or direction under the lowest pitched staff, or `above` the highest.
+
+    It stands at a note if one starts then, and is else offset from one.
+    """
     part = max(
-        reversed(score.findall("part")),
+        score.findall("part")[:: 1 if above else -1],
         key=lambda part: (len(part.findall("measure")), part.find("measure/note/pitch") is not None),
     )
-    staves = part.findtext("measure/attributes/staves", "1").strip()
+    staff = "1" if above else part.findtext("measure/attributes/staves", "1").strip()
     indices, _ = piece.locate(np.array([onset for onset, _ in harmonies]))
     by_measure: dict[int, list[tuple[float, Element]]] = {}
     for index, (onset, element) in zip(indices.tolist(), harmonies, strict=True):
@@ -77,8 +134,8 @@ def add_harmonies(score: Element, piece: Piece, harmonies: list[tuple[float, Ele
                 before = (note for note in notes if note[0] < time)
                 at, anchor = max(before, key=lambda note: note[0], default=(0.0, None))
                 offsets.append((etree.SubElement(element, "offset"), (time - at) * divisions))
-            if staves != "1":
-                etree.SubElement(element, "staff").text = staves
+            if staff != "1":
+                etree.SubElement(element, "staff").text = staff
             if anchor is None:
                 anchor = next(measure.iterchildren("note", "forward"), None)
             measure.append(element) if anchor is None else _insert_before(anchor, element)
