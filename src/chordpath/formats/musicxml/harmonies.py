@@ -19,7 +19,7 @@ from chordpath.music.label import Chord, Span
 from chordpath.music.numeral import numeral, symbol
 from chordpath.music.piece import EPSILON, Piece
 from chordpath.music.pitch import letter_and_alter
-from chordpath.music.symbols import parse_symbol
+from chordpath.music.symbols import parse_symbol, suffix
 
 SIGNATURE = "<!--Numerals by chordpath-->"
 OURS = "chordpath"  # A comment that marks an element, for `id` came only with MusicXML 3.1.
@@ -91,12 +91,17 @@ def _symbol(chord: Chord) -> Element:
         return f"<{tag}><{tag}-step>{step}</{tag}-step><{tag}-alter>{alter}</{tag}-alter></{tag}>"
 
     is_ninth = "9" in chord.added and chord.quality in NINTHS
-    text = pitch("root", chord.root) + f"<kind>{(NINTHS if is_ninth else KINDS)[chord.quality]}</kind>"
+    kind, shown = (NINTHS if is_ninth else KINDS)[chord.quality], ""
+    degrees = [(n, "alter" if n[-1] == "5" else "add") for n in chord.added if n != "9" or not is_ninth]
+    if chord.quality == "dom7sus4":  # Programs disagree on the size of an added seventh.
+        kind, degrees = "dominant", [("3", "subtract"), ("4", "add"), *degrees]
+        shown = f' text="{suffix(chord.quality, chord.added)}"'
+    text = pitch("root", chord.root) + f"<kind{shown}>{kind}</kind>"
     text += pitch("bass", chord.bass) * (chord.bass != chord.root)
-    for name in ["7"] * (chord.quality == "dom7sus4") + [n for n in chord.added if n != "9" or not is_ninth]:
+    for name, change in degrees:
         step, alter = name.lstrip("b#"), name.count("#") - name.count("b")
-        text += f"<degree><degree-value>{step}</degree-value><degree-alter>{alter}</degree-alter>"
-        text += f"<degree-type>{'alter' if step == '5' else 'add'}</degree-type></degree>"
+        text += f'<degree print-object="{"no" if shown else "yes"}"><degree-value>{step}</degree-value>'
+        text += f"<degree-alter>{alter}</degree-alter><degree-type>{change}</degree-type></degree>"
     return etree.fromstring(f'<harmony placement="above">{text}</harmony>')
 
 
