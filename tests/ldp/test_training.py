@@ -3,6 +3,8 @@ import pytest
 
 from chordpath.ldp import Example, Trellis, total_loss, train, viterbi
 from chordpath.ldp.curve import Curve
+from chordpath.ldp.example import pack
+from chordpath.ldp.search import search_all
 
 TRUTH, START = np.array([1.0, -0.5, 0.5, 1.5]), np.array([-0.3, 1.0, 0.2, -0.4])
 
@@ -29,7 +31,7 @@ def taught(seed, count=3, levels=30, noise=0.0, units=1.0):
 )
 def test_the_loss_falls_and_no_step_raises_it(options):
     examples = taught(0)
-    result = train(examples, START, threads=1, **options)
+    result = train(examples, START, jump=False, threads=1, **options)
     losses = [step.loss for step in result.history]
     assert losses == sorted(losses, reverse=True)
     assert result.loss == losses[-1] == total_loss(examples, result.theta) <= losses[0] / 8
@@ -122,3 +124,38 @@ def test_a_wide_low_interval_beats_a_narrow_lucky_one():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         train(taught(0, count=1), START, **options)
+
+
+@pytest.mark.parametrize("arc_loss", [False, True])
+@pytest.mark.parametrize("seeds", [[0, 0, 0], [1, 2, 3, 1, 5]])
+def test_a_pack_is_the_sum_of_its_examples(problem, form, seeds, arc_loss):
+    states = 48 if form == "factored" else 5
+    cases = [problem(form, seed, 1 + 3 * seed % 7, states, arc_loss=arc_loss, group=4) for seed in seeds]
+    cases += [problem(form, 0, 6, states, arc_loss=arc_loss, group=4)] * 2
+    examples = [Example(case.trellis, **case.losses) for case in cases]
+    packs, theta = pack(examples), np.array([1.0, -2, 1])
+    assert len(packs) < len(examples)
+    paths = [viterbi(case.trellis, theta).states for case in cases]
+    assert total_loss(packs, theta) == sum(
+        case.loss_of([path])[0] for case, path in zip(cases, paths, strict=True)
+    )
+    assert sum(each.best_at(theta) for each in packs) == pytest.approx(
+        sum(each.best_at(theta) for each in examples)
+    )
+    together, apart = (
+        Curve.total(search_all(each, theta, [1, 0.5, 0], (-3, 3), False)) for each in (packs, examples)
+    )
+    assert together.edges == pytest.approx(apart.edges)
+    assert together.losses.tolist() == apart.losses.tolist()
+
+
+def test_the_jump_makes_the_start_irrelevant():
+    examples, starts = taught(5, count=6, noise=0.3), np.random.default_rng(0).normal(size=(5, 4))
+    firsts = [train(examples, start, sweeps=1, threads=1).history[1].loss for start in (-TRUTH, *starts)]
+    assert max(firsts) <= 1.1 * total_loss(examples, TRUTH)
+
+
+def test_good_weights_are_not_abandoned():
+    examples = taught(3, count=1, levels=12, noise=1.0)
+    result = train(examples, TRUTH, validation=taught(4), fixed=[3], sweeps=1, threads=1)
+    assert np.count_nonzero(result.history[1].theta != TRUTH) <= 1

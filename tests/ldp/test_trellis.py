@@ -18,7 +18,9 @@ def test_textbook_example():
     assert np.exp(path.score) == pytest.approx(0.01512)
 
 
-@pytest.mark.parametrize(("levels", "states"), [(1, 1), (1, 4), (6, 1), (5, 3), (3, 9), (2, 48)])
+@pytest.mark.parametrize(
+    ("levels", "states"), [(1, 1), (1, 4), (6, 1), (5, 3), (3, 9), (2, 48), (3, 6), (3, 17), (2, 32)]
+)
 def test_viterbi_takes_the_first_best_of_all_paths(problem, form, levels, states):
     for seed in range(8):
         case = problem(form, seed, levels, states, whole=seed < 6, forbid=0.2 * (seed % 4 == 3), group=4)
@@ -26,6 +28,18 @@ def test_viterbi_takes_the_first_best_of_all_paths(problem, form, levels, states
         path = viterbi(case.trellis, [1, -2, 1])
         assert path.states.tolist() == case.paths[scores.argmax()].tolist()
         assert path.score == pytest.approx(scores.max())
+
+
+@pytest.mark.parametrize("states", [*range(1, 14), 17, 21, 25, 33, 50])
+def test_vectors_and_tables_agree_with_lists_of_arcs(problem, states):
+    for seed in range(4):
+        case = problem("dense", seed, 40, states, whole=seed < 3, forbid=0.1 * (seed == 1))
+        constants = {"node_constant": case.nodes[..., -1], "arc_constant": case.arcs[..., -1]}
+        listed = viterbi(
+            Trellis.dense(case.nodes[..., :-1], case.arcs[..., :-1], **constants), [0.1, -0.2, 0.3]
+        )
+        path = viterbi(case.trellis, [0.1, -0.2, 0.3])
+        assert (path.states.tolist(), path.score) == (listed.states.tolist(), pytest.approx(listed.score))
 
 
 def test_rounding_does_not_settle_a_tie():
@@ -80,6 +94,7 @@ def test_no_path_names_the_level(search):
         (lambda: line_search(Trellis.dense(NODES, ARCS), [1], [np.nan]), "direction must be finite"),
         (lambda: line_search(Trellis.dense(NODES, ARCS), [1], [1], bounds=(1, -1)), "low < high"),
         (lambda: line_search(Trellis.dense(NODES, ARCS), [1], [1], np.zeros((2, 3))), "loss must have shape"),
+        (lambda: line_search(Trellis.dense(NODES, ARCS), [1], [1], [0, 1, 1]), "for labels, use Estimator"),
         (lambda: line_search(Trellis.dense(NODES, ARCS), [1], [1], beam=True), "finite bounds"),
     ],
 )

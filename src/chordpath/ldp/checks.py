@@ -55,14 +55,15 @@ def constants(name: str, values: ArrayLike | None, *shapes: tuple[int, ...]) -> 
     return np.broadcast_to(array, shapes[0]).astype(np.float64)
 
 
-def indices(name: str, values: ArrayLike, shape: tuple[int | str, ...], count: int | list[int]) -> np.ndarray:
+def indices(name: str, values: ArrayLike, shape: tuple[int | str, ...], count: ArrayLike) -> np.ndarray:
     """Whole numbers from 0 to `count` - 1."""
     array = numbers(name, values, shape)
     wrong = (array < 0) | (array >= np.asarray(count))
     if array.dtype.kind == "f":
         wrong |= array != np.floor(array)
     if wrong.any():
-        raise ValueError(f"{name} must hold whole numbers from 0 to below {count}, not {array[wrong][0]:g}")
+        limit = np.broadcast_to(count, array.shape)[wrong][0]
+        raise ValueError(f"{name} must hold whole numbers from 0 to below {limit}, not {array[wrong][0]:g}")
     return array.astype(np.int32)
 
 

@@ -1,13 +1,19 @@
 """Loss as a step function along a line: summed over examples, and read for a step worth taking."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from chordpath.ldp.envelope import Envelope
-
 _SLIVER = 1e-10  # Of the whole range. Examples often share a breakpoint, up to rounding.
+
+
+class StepFunction(Protocol):
+    @property
+    def edges(self) -> np.ndarray: ...
+
+    @property
+    def losses(self) -> np.ndarray: ...
 
 
 class Curve(NamedTuple):
@@ -15,10 +21,10 @@ class Curve(NamedTuple):
     losses: np.ndarray  # [K]
 
     @classmethod
-    def total(cls, envelopes: Sequence[Envelope]) -> "Curve":
+    def total(cls, envelopes: Sequence[StepFunction]) -> "Curve":
         """The sum of envelopes with the same bounds. Neighbouring intervals of equal loss are joined."""
         low, high = envelopes[0].edges[[0, -1]]
-        at = np.concatenate([[low], *(envelope.breakpoints for envelope in envelopes)])
+        at = np.concatenate([[low], *(envelope.edges[1:-1] for envelope in envelopes)])
         start = sum(envelope.losses[0] for envelope in envelopes)
         changes = np.concatenate([[start], *(np.diff(envelope.losses) for envelope in envelopes)])
         order = np.argsort(at, kind="stable")

@@ -4,6 +4,9 @@ There are two exact ways to the same regions. `levels` is the paper's (section 2
 survivors by one level and filters them. `vertices` filters complete paths only: it runs Viterbi at the
 vertices of the regions found so far, until no vertex has a better path. The best score is convex, so no
 other point has one either. That costs about three runs of Viterbi for each region, which is far less.
+
+A plane is a row (intercept, slopes...) over the box [-1, 1]^d. The points above all planes form a polyhedron
+whose faces are the survivors. By duality those are the vertices of a convex hull, which Qhull finds.
 """
 
 from collections.abc import Iterator
@@ -13,14 +16,15 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from chordpath.ldp import checks, hull
-from chordpath.ldp.decoding import decode, viterbi
+from chordpath.ldp import checks
+from chordpath.ldp.decoding import arcs_of, decode, viterbi
 from chordpath.ldp.example import Example, Loss, Table
-from chordpath.ldp.terms import Terms
-from chordpath.ldp.trellis import Trellis
+from chordpath.ldp.trellis import Terms, Trellis
 
 BUDGET = 20_000
 MOST_DIRECTIONS = 5
+NEGLIGIBLE = 1e-11  # Of the planes' size. Qhull cannot tell apart planes much closer than this.
+_THINNEST = 1e-9
 
 
 class BudgetError(ValueError):
@@ -63,10 +67,23 @@ def region_search(
     budget: int = BUDGET,
     method: Literal["vertices", "levels"] = "vertices",
 ) -> Regions:
-    """Every path that is best for `theta + t @ directions` in some region of t within `bounds`.
+    """Find every path that is best for the weights `theta + t @ directions` in some region of the steps t.
 
-    `directions` is [d, D]. `bounds` is one finite (low, high), or one for each direction. Raises
-    `BudgetError` once more than `budget` paths survive, at any one node if the method is `levels`.
+    Args:
+        trellis: N levels of S states, with D weights.
+        theta: [D] a point in the space of weights.
+        directions: [d, D] from one to five directions.
+        loss, arc_loss: What paths lose, as in `Example`.
+        bounds: One finite (low, high) for all steps, or one for each.
+        budget: Raise `BudgetError` once more paths survive, at any one node if the method is "levels".
+        method: "levels" is the paper's. "vertices" finds the same regions far sooner.
+
+    Returns:
+        The `Regions`, with their `paths` [K, N], `vertices` and `losses` [K].
+
+    >>> trellis = Trellis.dense([[[1, 0], [0, 1], [0, 0]]], np.zeros((3, 3, 2)))
+    >>> sorted(region_search(trellis, [0, 0], np.eye(2)).paths.tolist())
+    [[0], [1], [2]]
     """
     checks.choice("method", method, ("vertices", "levels"))
     return Box(trellis, theta, directions, bounds, budget).regions(Example(trellis, loss, arc_loss), method)
@@ -105,18 +122,18 @@ class Box:
 
     def regions(self, example: Example, method: str = "vertices") -> Regions:
         planes = self._probe() if method == "vertices" else self._last_level()
-        found = hull.regions(planes)
+        found = _regions(planes)
         centres = np.array([corners.mean(axis=0) for corners in found.values()])
         decoded = [decode(self.trellis, self.theta + centre @ self.directions) for centre in centres]
         planes = planes[list(found)]
         slopes = planes[:, 1:] / self.half
         return Regions(
-            paths=np.array([path.states for path, _ in decoded]),
+            paths=np.array([path.states for path in decoded]),
             vertices=tuple(self.middle + corners * self.half for corners in found.values()),
             steps=self.middle + centres * self.half,
             intercepts=planes[:, 0] - slopes @ self.middle,
             slopes=slopes,
-            losses=np.array([example.loss_of(path.states, arcs) for path, arcs in decoded]),
+            losses=np.array([example.losses_of(path).sum() for path in decoded]),
         )
 
     def levels(self) -> Iterator[tuple[Survivors, np.ndarray]]:
@@ -128,7 +145,7 @@ class Box:
         for n in range(self.trellis.levels):
             own, before = self.nodes[wiring.node[n] : wiring.node[n + 1]], len(front)
             for slot in range(wiring.hubs + len(own) if n else 0):
-                arcs = np.arange(*wiring.first[wiring.slot[n - 1] + slot :][:2])
+                arcs = np.arange(*wiring.first[wiring.steps[n - 1, 0] + slot :][:2])
                 lines = np.pad(self.arcs[wiring.rows(arcs, n - 1)], ((0, 0), (0, 1)))
                 offers = [
                     front[source] + line for source, line in zip(wiring.source[arcs], lines, strict=True)
@@ -149,28 +166,28 @@ class Box:
     def _last_level(self) -> np.ndarray:
         for _, planes in self.levels():  # noqa: B007
             pass
-        return planes[self._within_budget(hull.survivors(planes))]
+        return planes[self._within_budget(_survivors(planes))]
 
     def _filtered(self, rows: np.ndarray) -> np.ndarray:
         rows = rows[rows[:, 0] > -np.inf]
-        return rows[self._within_budget(hull.survivors(rows[:, :-1]))]
+        return rows[self._within_budget(_survivors(rows[:, :-1]))]
 
     def _probe(self) -> np.ndarray:
         planes = self._plane_at(0 * self.half)[None]
         probed: set[bytes] = set()
         while True:
-            points = {point.round(9).tobytes(): point for point in hull.vertices(planes) + 0.0}
+            points = {point.round(9).tobytes(): point for point in _distinct(_corners(planes)[1]) + 0.0}
             fresh = [point for key, point in points.items() if key not in probed]
             if not fresh:
                 return planes
             probed.update(points)
             planes = np.vstack([planes, *map(self._plane_at, fresh)])
-            planes = planes[self._within_budget(hull.survivors(planes))]
+            planes = planes[self._within_budget(_survivors(planes))]
 
     def _plane_at(self, point: np.ndarray) -> np.ndarray:
         wiring = self.trellis.wiring
-        path, arcs = decode(self.trellis, self.theta + point @ self.directions)
-        rows = wiring.rows(arcs, np.arange(len(arcs)))
+        path = decode(self.trellis, self.theta + point @ self.directions)
+        rows = wiring.rows(arcs_of(self.trellis, path)[:-1], np.arange(self.trellis.levels - 1))
         return self.nodes[wiring.node[:-1] + path.states].sum(axis=0) + self.arcs[rows].sum(axis=0)
 
     def _planes(self, terms: Terms) -> np.ndarray:
@@ -183,3 +200,54 @@ class Box:
                 "or raise the budget"
             )
         return kept
+
+
+def _survivors(planes: np.ndarray) -> np.ndarray:
+    """The planes that are highest somewhere, in order. Of equal planes the first survives."""
+    return np.unique(_corners(planes)[0]) if len(planes) > 1 else np.arange(len(planes))
+
+
+def _regions(planes: np.ndarray) -> dict[int, np.ndarray]:
+    """The [V, d] vertices of the region of each plane that has room. A polygon's go anticlockwise."""
+    owners, points = _corners(planes)
+    order = np.argsort(owners, kind="stable")
+    owners, firsts = np.unique(owners[order], return_index=True)
+    found = {}
+    for owner, corners in zip(owners.tolist(), np.split(points[order], firsts[1:]), strict=True):
+        corners = _distinct(corners)
+        spokes = corners - corners.mean(axis=0)
+        if np.linalg.matrix_rank(spokes, _THINNEST) == corners.shape[1]:
+            found[owner] = corners[np.argsort(np.arctan2(spokes[:, -1], spokes[:, 0]))]
+    return found
+
+
+def _distinct(points: np.ndarray) -> np.ndarray:
+    return points[_firsts(points, NEGLIGIBLE)]
+
+
+def _firsts(rows: np.ndarray, grid: float) -> np.ndarray:
+    keys = np.ascontiguousarray(np.round(rows / grid) + 0.0)
+    return np.sort(np.unique(keys.view(f"V{keys.shape[1] * 8}"), return_index=True)[1])
+
+
+def _corners(planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of a plane and a vertex of its region, with repeats."""
+    from scipy.spatial import ConvexHull
+
+    d = planes.shape[1] - 1
+    centre = planes[np.argmax(planes[:, 0])]
+    relative = planes - centre
+    rise = np.abs(relative[:, 1:]).sum(axis=1)
+    size = max(np.abs(centre).sum(), rise.max()) or 1.0
+    # A plane that never reaches the centre's could be far enough below to spoil the scaling.
+    rows = np.flatnonzero(relative[:, 0] + rise >= -NEGLIGIBLE * size)
+    rows = rows[_firsts(relative[rows], NEGLIGIBLE * size)]
+    relative = relative[rows] / max(rise[rows].max(), 1e3 * NEGLIGIBLE * size)
+
+    # The planes now lie below height 1. Seen from height 2 over the centre, with a lid at height 3:
+    duals = np.column_stack([relative[:, 1:], -np.ones(len(rows))]) / (2 - relative[:, :1])
+    walls = np.vstack([np.eye(d + 1), -np.eye(d + 1)[:-1]])
+    hull = ConvexHull(np.vstack([duals, walls]), qhull_options="Qt Q12")
+    facet, corner = np.nonzero(hull.simplices < len(rows))
+    points = hull.equations[facet, :d] / -hull.equations[facet, -1:]
+    return rows[hull.simplices[facet, corner]], points.clip(-1, 1)

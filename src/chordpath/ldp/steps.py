@@ -8,10 +8,61 @@ from chordpath.ldp.curve import Curve, choose
 from chordpath.ldp.example import Example
 from chordpath.ldp.regions import Box, BudgetError, Regions
 from chordpath.ldp.search import search_all
+from chordpath.ldp.space import Space
 
 _BLOCK_BUDGET = 500  # Regions an example. Past it the box shrinks.
 _CANDIDATES = 1000
+_NOISE = 0.1  # Of the size of the weights.
+_SMOOTH_STAGES = ((0.0, -1e4), 5), ((1.0, -1.0), 20)  # Bonuses for the loss, and calls beyond one a weight.
 _FEWEST_INTERVALS, _WIDENINGS = 16, (1, 4, 16, 256)
+
+
+def smooth_optimum(
+    examples: Sequence[Example],
+    theta: np.ndarray,
+    space: Space,
+    generator: np.random.Generator,
+    mapper: Callable,
+) -> np.ndarray | None:
+    """Weights near the least loss, found without regard to where `theta` is. None if no node has a loss.
+
+    Line searches cannot leave a valley in which several weights must change sign at once. So L-BFGS first
+    minimises the lead of the best path over the path of least loss, which is convex, and then the lead of the
+    best path with the loss added over that with the loss taken off, which tends to the loss itself. Noise on
+    the nodes smooths both, and keeps the weights from shrinking to zero where no path is right.
+    """
+    from scipy.optimize import minimize
+
+    spread = _loss_spread(examples)
+    if not spread:
+        return None
+    unit, basis = _NOISE * space.size(theta), space.basis(0 * theta, generator)
+    origin = theta - (basis * space.units**2) @ theta @ basis
+    noise = unit * generator.gumbel(size=max(len(example.node_loss) for example in examples))
+    levels = sum(example.trellis.levels for example in examples)
+
+    def lead(place: np.ndarray, *bonuses: float) -> tuple[float, np.ndarray]:
+        weights = origin + unit * place @ basis
+        high, low = (
+            sum(
+                mapper(
+                    lambda example, bonus=bonus: example.best_at(weights, bonus * unit / spread, noise),
+                    examples,
+                )
+            )
+            for bonus in bonuses
+        )
+        return (high[0] - low[0]) / unit / levels, basis @ (high - low)[1:] / levels
+
+    place = np.zeros(len(basis))
+    for bonuses, calls in _SMOOTH_STAGES:
+        options = {"maxfun": calls + len(basis), "maxls": 8, "maxcor": 20}
+        place = minimize(lead, place, bonuses, jac=True, method="L-BFGS-B", options=options).x
+    return space.rescaled(origin + unit * place @ basis)
+
+
+def _loss_spread(examples: Sequence[Example]) -> float:
+    return float(np.mean([example.node_loss.std(dtype=np.float64) for example in examples]))
 
 
 def line_step(
@@ -71,3 +122,39 @@ def block_step(
     )
     best = choose(losses, around, widths, ceiling)
     return np.zeros(len(directions)) if best is None else centres[best]
+
+
+_PROBE = 0.15  # Of the reach: how far apart the differences are taken.
+_FLATTEST = 1e-3  # Of the greatest curvature.
+_MOST_STRETCH = 3.0
+_BONUSES = (0.3, 0.06)  # The loss that is added, as a share of the score: a coarse and a fine estimate.
+
+
+def conjugate_directions(
+    examples: Sequence[Example],
+    theta: np.ndarray,
+    basis: np.ndarray,
+    reach: float,
+    size: float,
+    mapper: Callable,
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Moves that lead downhill, and conjugate directions that span `basis`, the flatter ones longer."""
+
+    def features(weights: np.ndarray, bonus: float = 0.0) -> np.ndarray:
+        return basis @ sum(mapper(lambda example: example.best_at(weights, bonus)[1:], examples))
+
+    here = features(theta)
+    curvature = np.array([features(theta + _PROBE * reach * row) - here for row in basis])
+    rates, axes = np.linalg.eigh(curvature + curvature.T)
+    if rates[-1] <= 0:
+        return [], basis
+    rates = rates.clip(min=_FLATTEST * rates[-1])
+    directions = axes.T @ basis
+
+    spread = _loss_spread(examples)
+    bonuses = [share * size / spread for share in _BONUSES] if spread else []
+    downhill = [
+        (features(theta, -bonus) - features(theta, bonus)) @ axes / rates @ directions for bonus in bonuses
+    ]
+    stretch = np.sqrt(np.median(rates) / rates).clip(max=_MOST_STRETCH)
+    return downhill, directions * stretch[:, None]

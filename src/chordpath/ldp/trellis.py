@@ -7,24 +7,90 @@ Tables of arcs are indexed [source, target]. A constant of -inf forbids its node
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from chordpath.kernels import lean
 from chordpath.ldp import checks, wiring
-from chordpath.ldp.terms import Terms
 from chordpath.ldp.wiring import Wiring
+
+# Sums that differ by less than this share of their terms differ by rounding alone: they tie.
+TIE = 2.0**-44
+LARGEST = 1e150  # Leaves room to add up any path and to multiply by a step.
+_BLOCK = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """The features and constants of all nodes, or of all kinds of arc."""
+
+    features: np.ndarray  # [D, rows], so that a weight of zero costs nothing
+    constant: np.ndarray | None  # [rows]
+
+    @classmethod
+    def of(cls, features: np.ndarray, constant: np.ndarray) -> "Terms":
+        columns = features.reshape(constant.size, features.shape[-1]).T.copy()
+        return cls(columns, constant.ravel() if constant.any() else None)
+
+    @property
+    def constants(self) -> np.ndarray:
+        return np.zeros(self.features.shape[1]) if self.constant is None else self.constant
+
+    def slopes(self, direction: np.ndarray, start: int = 0, *, out: np.ndarray | None = None) -> np.ndarray:
+        """`direction . features` for the rows from `start` on, or as many as fill `out`."""
+        sums = np.empty(self.features.shape[1] - start) if out is None else out
+        if not _project(self.features, direction, start, sums, np.empty(_BLOCK)):
+            raise ValueError(f"features times weights must stay below {LARGEST:g}")
+        return sums
+
+    def scores(self, theta: np.ndarray, start: int = 0, *, out: np.ndarray | None = None) -> np.ndarray:
+        sums = self.slopes(theta, start, out=out)
+        if self.constant is not None:
+            sums += self.constant[start : start + len(sums)]
+        return sums
+
+
+@lean
+def _project(
+    features: np.ndarray, weights: np.ndarray, start: int, sums: np.ndarray, sizes: np.ndarray
+) -> bool:
+    """Unlike BLAS, this adds in one fixed order, and gives zero where the terms cancel."""
+    too_large = False
+    for begin in range(0, len(sums), _BLOCK):
+        block = sums[begin : begin + _BLOCK]
+        for i in range(len(block)):
+            block[i] = sizes[i] = 0.0
+        for d in range(len(weights)):
+            weight, column = weights[d], features[d, start + begin :]
+            if weight != 0:
+                for i in range(len(block)):
+                    term = weight * column[i]
+                    block[i] += term
+                    sizes[i] += abs(term)
+        for i in range(len(block)):
+            too_large |= sizes[i] > LARGEST
+            block[i] = block[i] if abs(block[i]) > TIE / 16 * sizes[i] else 0.0
+    return not too_large
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trellis:
-    """Build one with `dense`, `factored`, `lattice` or `sparse`. It keeps a copy of what it is given."""
+    """N levels of nodes, with arcs from each level to the next, whose scores are linear in D weights.
+
+    Build one with `dense`, `factored`, `lattice` or `sparse`. It keeps a copy of what it is given.
+
+    >>> Trellis.dense(np.zeros((5, 2, 3)), np.zeros((2, 2, 3)))
+    <Trellis of 5 levels, 10 nodes, 3 weights>
+    """
 
     nodes: Terms
     arcs: Terms
     wiring: Wiring  # Every arc on its own.
     shortcut: Wiring | None = None  # The same paths through hubs, where that is less work.
     states: int | None = None  # None if the trellis is sparse.
+    uniform: bool = False  # Whether one table of arcs serves every step.
 
     @property
     def levels(self) -> int:
@@ -33,6 +99,21 @@ class Trellis:
     @property
     def dimension(self) -> int:
         return len(self.nodes.features)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """The first level of each sequence, and then N. Only a `packed` trellis has several sequences."""
+        return np.append(0, np.flatnonzero(self.wiring.steps[:, 0] < 0) + 1)
+
+    def level_in_sequence(self, level: int) -> int:
+        return level - int(self.starts[self.starts <= level][-1])
+
+    def features_of(self, states: np.ndarray, arcs: np.ndarray) -> np.ndarray:
+        """[D] the summed features of a path. `arcs` [N] are their places in `wiring`, or -1 where none is."""
+        inner = np.flatnonzero(arcs >= 0)
+        of_nodes = self.nodes.features.take(self.wiring.node[:-1] + states, axis=1)
+        of_arcs = self.arcs.features.take(self.wiring.rows(arcs[inner], inner), axis=1)
+        return of_nodes.sum(axis=1, dtype=np.float64) + of_arcs.sum(axis=1, dtype=np.float64)
 
     def __repr__(self) -> str:
         return f"<Trellis of {self.levels} levels, {self.wiring.node[-1]} nodes, {self.dimension} weights>"
@@ -158,10 +239,27 @@ class Trellis:
     def _uniform(
         cls, nodes: Terms, levels: int, kinds: np.ndarray, features: np.ndarray, constant: np.ndarray
     ) -> "Trellis":
-        """The same arcs at every step. One more row, which scores nothing, serves the arcs into hubs."""
-        arcs = Terms.of(np.pad(features, ((0, 1), (0, 0))), np.append(constant, 0.0))
-        shortcut = wiring.through_hubs(levels, kinds, constant > -np.inf, free=len(constant))
-        return cls(nodes, arcs, wiring.complete(levels, kinds), shortcut, len(kinds))
+        """The same arcs at every step. One more row, which scores nothing, serves any arcs into hubs."""
+        if shortcut := wiring.through_hubs(levels, kinds, constant > -np.inf, free=len(constant)):
+            features, constant = np.pad(features, ((0, 1), (0, 0))), np.append(constant, 0.0)
+        arcs = Terms.of(features, constant)
+        return cls(nodes, arcs, wiring.complete(levels, kinds), shortcut, len(kinds), uniform=True)
+
+
+def packed(trellises: Sequence[Trellis]) -> Trellis:
+    """One trellis whose paths are one of each, end to end. With shortcuts, all must have the same arcs."""
+    features = np.hstack([each.nodes.features for each in trellises])
+    nodes = Terms.of(features.T, np.concatenate([each.nodes.constants for each in trellises]))
+    rows, starts = wiring.shared(
+        [np.vstack([each.arcs.features, each.arcs.constants]).T for each in trellises]
+    )
+    every = wiring.joined([each.wiring for each in trellises], starts)
+    shortcuts = [each.shortcut for each in trellises if each.shortcut]
+    shortcut = wiring.joined(shortcuts, starts) if shortcuts else None
+    uniform = all(each.uniform for each in trellises) and not every.steps[:, 1:].any()
+    return Trellis(
+        nodes, Terms.of(rows[:, :-1], rows[:, -1].copy()), every, shortcut, trellises[0].states, uniform
+    )
 
 
 def _grid(features: ArrayLike, constant: ArrayLike | None) -> tuple[Terms, tuple[int, ...]]:

@@ -85,11 +85,13 @@ def trials(
     opening = measured[0]._replace(
         piece=Counts(np.arange(5.0), np.resize(measured[0].piece.notes, (4, 3, 12)))
     )
-    train_paper(scorers[0], [opening], sweeps=1, **METHODS[method])  # So that no time is the compiler's.
+    train_paper(
+        scorers[0], [opening], jump=False, sweeps=1, **METHODS[method]
+    )  # So that no time is the compiler's.
     for index, (scorer, piece) in enumerate(zip(scorers[:count], measured, strict=False)):
         began = time.process_time()
         training = train_paper(
-            scorer, [piece], seed=seed + index, sweeps=SWEEPS, threads=1, **METHODS[method]
+            scorer, [piece], seed=seed + index, jump=False, sweeps=SWEEPS, threads=1, **METHODS[method]
         )
         seconds = time.process_time() - began
         errors = [
