@@ -13,7 +13,7 @@ def names_in(nodes):
 
 
 def borrowed(source):
-    """The names from other files of the package that a kernel reaches, through any definitions of its own file."""
+    """The names from other files of the package that a kernel reaches, directly or through its own file."""
     tree = ast.parse(source)
     foreign, uses, pending = set(), {}, set()
     for node in ast.walk(tree):

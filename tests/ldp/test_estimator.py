@@ -26,7 +26,7 @@ def test_the_score_is_the_accuracy_on_new_sequences():
 
 @pytest.mark.parametrize("form", ["matrix", "function"])
 def test_a_dear_mistake_is_avoided(form):
-    trellises, labels = sentences(2, 15)
+    trellises, labels = sentences(0)
     costs = (1 - np.eye(3)) * [[50], [1], [1]]
     loss = costs if form == "matrix" else lambda truth, guess: costs[truth, guess]
     estimator = Estimator(loss=loss, sweeps=4, threads=1).fit(trellises, labels)

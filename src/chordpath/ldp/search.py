@@ -228,8 +228,8 @@ def line_search(
         theta, direction: [D] a point and a direction in the space of weights.
         loss, arc_loss: What paths lose, as in `Example`.
         bounds: The least and the greatest step, which may be infinite.
-        beam: Close the bounds in on where the loss so far is low (Raphael and Nichols, section 4). The envelope
-            then covers the eighth of them that is left.
+        beam: Close the bounds in on where the loss so far is low (Raphael and Nichols, section 4). The
+            envelope then covers the eighth of them that is left.
 
     Returns:
         The `Envelope` of the best paths, with their `breakpoints` [K - 1] and `losses` [K].

@@ -91,8 +91,8 @@ def train(
         directions: How to choose the set of directions that one sweep searches.
         search: "beam" narrows a line search as it goes, which can miss the best step.
         block: How many directions to search at once, from 1 to 3.
-        jump: Whether to begin by minimising a smooth stand-in for the loss, and to move there if that is clearly
-            better than `theta`. Without it, a bad start can end in a bad local minimum.
+        jump: Whether to begin by minimising a smooth stand-in for the loss, and to move there if that is
+            clearly better than `theta`. Without it, a bad start can end in a bad local minimum.
         smoothing: A step goes where the mean loss over this share of the range searched is least, so that a
             wide low interval beats a narrow lucky one.
         sweeps: The most sweeps to make.
