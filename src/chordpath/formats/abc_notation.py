@@ -22,10 +22,11 @@ from chordpath.formats.score import (
     written_meter,
 )
 from chordpath.music.meter import Meter, bar_length
-from chordpath.music.piece import Piece
+from chordpath.music.piece import EPSILON, Piece
 from chordpath.music.pitch import midi_pitch, parse_pitch, signature_alter, spelling_of
 
 MAX_MEGABYTES = 20
+MAX_EVENTS = 256  # More than a bar with a meter has.
 MAX_TUNES = 50_000
 Lines = list[tuple[int, str]]  # Each with its number in the file.
 
@@ -161,6 +162,7 @@ class _Reader:
                 elif "|" in line or len(re.findall("[h-t]", _NOT_NOTES.sub("", line))) < 2 - past_the_tune:
                     for token in _TOKEN.finditer(line):
                         self._token(token)
+                    self._end_line(line)
                 elif not past_the_tune:
                     self.score.leave_out(self.voice.bar, None, "of words", "line", line)
             except ArithmeticError as error:
@@ -173,6 +175,16 @@ class _Reader:
         while self.score.bars and not self.score.bars[-1].length:
             self.score.bars.pop()
         return self.score.piece(count_bars=True)
+
+    def _end_line(self, line: str) -> None:
+        """Many collections leave out the bar line at the end of a line, and some have none at all."""
+        voice = self.voice
+        if voice.meter and not line.endswith("\\"):
+            excess = sum(event.length for event in voice.layers[-1][-MAX_EVENTS:]) - bar_length(voice.meter)
+            if abs(excess) < EPSILON:
+                self._close_bar()
+            elif excess > 0:
+                voice.accidentals = {}
 
     def _field(self, text: str) -> None:
         name, value, voice = text[0], text[2:].strip(), self.voice
