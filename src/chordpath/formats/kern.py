@@ -14,7 +14,7 @@ from pathlib import Path
 
 from chordpath.files import InputError
 from chordpath.formats.limits import check_size, read_bytes, text_of
-from chordpath.formats.musicxml.symbols import KINDS, chord_of_kind
+from chordpath.formats.musicxml.symbols import DEGREES, chord_of_kind
 from chordpath.formats.score import NO_PITCH, OSSIA, TIE_STARTS, TIE_STOPS, Bar, Score, dotted, written_meter
 from chordpath.music.meter import Meter
 from chordpath.music.piece import EPSILON, Piece
@@ -222,7 +222,7 @@ class _Reader:
             if kind == "**harte":
                 return self.score.add_chord(bar, onset, parse_harte(token))
             named = re.fullmatch(r"([A-G][#-]{0,2}) +([\w-]+) ?(?:/ ?([A-G][#-]{0,2}))?", token)
-            if named and named[2] in (*KINDS, "none"):
+            if named and named[2] in (*DEGREES, "none"):
                 chord = chord_of_kind(parse_pitch(named[1]), named[2], parse_pitch(named[3] or named[1]))
                 return self.score.add_chord(bar, onset, chord)
         self.score.add_symbol(bar, onset, re.sub("(?<=[A-G])-", "b", token) if kind == "**mxhm" else token)

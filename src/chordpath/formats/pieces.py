@@ -95,7 +95,7 @@ def _read(path: Path, tune: str | None) -> Piece:
     elif suffix == ".mei":
         from chordpath.formats.mei.reader import read
     elif suffix in MUSESCORE_SUFFIXES:
-        from chordpath.formats.musescore import read
+        from chordpath.formats.musescore.reader import read
     else:
         raise InputError(f"is not a kind of file that can be read ({', '.join(SUFFIXES)})")
     return read(path)

@@ -84,7 +84,7 @@ class Score:
             with suppress(InputError):
                 self.add_chord(bar, onset, parse_symbol(wording), fifths)
                 return True
-        if meant := _LIKE_A_SYMBOL.fullmatch(text) is not None:
+        if meant := is_meant_as_symbol(text):
             self.add_chord(bar, onset, None)
             self.leave_out(bar, None, "that cannot be read", "chord symbol", text)
         return meant
@@ -181,9 +181,9 @@ class Score:
         return " ".join(line.split())
 
 
-def harmonic(stopped: int, touched: int) -> tuple[int, int] | None:
-    """How far above the stopped note an artificial harmonic sounds, in semitones and in fifths."""
-    return {12: (12, 0), 7: (19, 1), 5: (24, 0), 4: (28, 4), 9: (28, 4), 3: (31, 1)}.get(touched - stopped)
+def is_meant_as_symbol(text: str) -> bool:
+    """Whether text that cannot be read as a chord is a try at one, and not words such as `Coda` or `D.C.`."""
+    return _LIKE_A_SYMBOL.fullmatch(text) is not None
 
 
 def counted(number: int, thing: str) -> str:

@@ -15,24 +15,16 @@ from lxml.etree import _Element as Element
 
 from chordpath.formats.labels.analysis_table import by_movement, ending_text
 from chordpath.formats.musicxml.document import walk
-from chordpath.music.label import Chord, Span
+from chordpath.formats.musicxml.symbols import KINDS, harmony_of
+from chordpath.music.label import Span
 from chordpath.music.numeral import numeral, symbol
 from chordpath.music.piece import EPSILON, Piece
-from chordpath.music.pitch import letter_and_alter
-from chordpath.music.symbols import parse_symbol, suffix
+from chordpath.music.symbols import parse_symbol
 
 SIGNATURE = "<!--Numerals by chordpath-->"
 OURS = "chordpath"  # A comment that marks an element, for `id` came only with MusicXML 3.1.
 LIVE_SLACK = 0.2  # Quarter notes by which a played note may have moved when it was written down.
 MAX_REFINEMENT = 5040
-KINDS = {
-    "maj": "major", "min": "minor", "dim": "diminished", "aug": "augmented", "dom7": "dominant",
-    "min7": "minor-seventh", "hdim7": "half-diminished", "dim7": "diminished-seventh",
-    "maj7": "major-seventh", "ger6": "German", "it6": "Italian", "fr6": "French", "other": "power",
-    "sus2": "suspended-second", "sus4": "suspended-fourth", "dom7sus4": "suspended-fourth",
-    "maj6": "major-sixth", "min6": "minor-sixth", "minmaj7": "major-minor", "aug7": "augmented-seventh",
-}  # fmt: skip
-NINTHS = {"dom7": "dominant-ninth", "maj7": "major-ninth", "min7": "minor-ninth"}
 
 
 def as_musicxml(score: Element, piece: Piece, spans: list[Span], style: str, *, symbols: bool) -> bytes:
@@ -81,28 +73,8 @@ def _symbols(spans: list[Span]) -> Iterator[tuple[float, Element]]:
     before = None
     for span in spans:
         if (chord := parse_symbol(symbol(span.label, span.added))) and chord != before:
-            yield span.onset, _symbol(chord)
+            yield span.onset, harmony_of(chord)
         before = chord
-
-
-def _symbol(chord: Chord) -> Element:
-    def pitch(tag: str, spelling: int) -> str:
-        step, alter = letter_and_alter(spelling)
-        return f"<{tag}><{tag}-step>{step}</{tag}-step><{tag}-alter>{alter}</{tag}-alter></{tag}>"
-
-    is_ninth = "9" in chord.added and chord.quality in NINTHS
-    kind, shown = (NINTHS if is_ninth else KINDS)[chord.quality], ""
-    degrees = [(n, "alter" if n[-1] == "5" else "add") for n in chord.added if n != "9" or not is_ninth]
-    if chord.quality == "dom7sus4":  # Programs disagree on the size of an added seventh.
-        kind, degrees = "dominant", [("3", "subtract"), ("4", "add"), *degrees]
-        shown = f' text="{suffix(chord.quality, chord.added)}"'
-    text = pitch("root", chord.root) + f"<kind{shown}>{kind}</kind>"
-    text += pitch("bass", chord.bass) * (chord.bass != chord.root)
-    for name, change in degrees:
-        step, alter = name.lstrip("b#"), name.count("#") - name.count("b")
-        text += f'<degree print-object="{"no" if shown else "yes"}"><degree-value>{step}</degree-value>'
-        text += f"<degree-alter>{alter}</degree-alter><degree-type>{change}</degree-type></degree>"
-    return etree.fromstring(f'<harmony placement="above">{text}</harmony>')
 
 
 def timed_notes(score: Element, piece: Piece) -> Iterator[tuple[Element, float]]:

@@ -13,7 +13,7 @@ from lxml import etree
 from chordpath.files import InputError
 from chordpath.formats.limits import check_size
 from chordpath.formats.musicxml.document import Element, Event, open_score, walk
-from chordpath.formats.musicxml.symbols import chord_in, is_ours, numeral_in
+from chordpath.formats.musicxml.symbols import chord_in, numeral_in
 from chordpath.formats.score import (
     IMPOSSIBLE_LENGTH,
     IMPOSSIBLE_PITCH,
@@ -26,7 +26,6 @@ from chordpath.formats.score import (
     Note,
     Score,
     dotted,
-    harmonic,
     transposition,
     whole_alter,
     written_meter,
@@ -36,6 +35,8 @@ from chordpath.music.piece import Piece
 from chordpath.music.pitch import midi_pitch, spelling_of
 
 _UNUSABLE = ValueError, TypeError, AttributeError, OverflowError
+# By the semitones from the stopped to the touched note, the semitones and fifths from it to the harmonic.
+_OVERTONES = {12: "12 0", 7: "19 1", 5: "24 0", 4: "28 4", 9: "28 4", 3: "31 1"}
 _RHYTHM_HEADS = ("slash", "x")
 _ENDS_A_DA_CAPO = etree.XPath(
     "boolean(.//sound[@fine or @dacapo or @dalsegno]"
@@ -44,8 +45,12 @@ _ENDS_A_DA_CAPO = etree.XPath(
 
 
 def read(path: Path) -> Piece:
-    root = open_score(path)
-    score = Score(title=root.findtext("work/work-title") or root.findtext("movement-title") or "")
+    return piece_of(open_score(path), Score())
+
+
+def piece_of(root: Element, score: Score) -> Piece:
+    """`score` is empty, but for what it has been told to give notice of."""
+    score.title = root.findtext("work/work-title") or root.findtext("movement-title") or ""
     entries = {entry.get("id"): entry for entry in root.iterfind("part-list/score-part")}
     for part in root.iterfind("part"):
         _PartReader(score, entries.get(part.get("id"), part)).read(part)
@@ -160,7 +165,7 @@ class _PartReader:
                 self.score.tempos.append((index, onset, _tempo(element)))
 
     def _harmony(self, bar: int, harmony: Element, onset: float) -> None:
-        if is_ours(harmony) or not math.isfinite(onset):
+        if not math.isfinite(onset):
             return
         if text := numeral_in(harmony):
             self.score.numerals.append((bar, onset, text))
@@ -241,8 +246,8 @@ def _sounded(chord: list[Event]) -> list[Event]:
         below = [
             (sound[0], n) for n, sound in enumerate(sounds) if sound[0] < touch and chord[n] not in touched
         ]
-        if below and (overtone := harmonic(max(below)[0], touch)):
-            chord[max(below)[1]][4].update(overtone="{} {}".format(*overtone), notehead="normal")
+        if below and (overtone := _OVERTONES.get(touch - max(below)[0])):
+            chord[max(below)[1]][4].update(overtone=overtone, notehead="normal")
             event[4]["cue"] = ""
     return chord
 

@@ -1,17 +1,18 @@
-"""What a MusicXML `harmony` element says: a chord symbol or a Roman numeral."""
+"""MusicXML's `harmony` element: the chord symbol or Roman numeral in one, and the one for a chord."""
 
 import re
 
+from lxml import etree
 from lxml.etree import _Element as Element
 
 from chordpath.formats.score import whole_alter
 from chordpath.music.degrees import interval
 from chordpath.music.label import Chord
-from chordpath.music.pitch import pitch_name, spelling_of
-from chordpath.music.symbols import chord_of, parse_symbol
+from chordpath.music.pitch import letter_and_alter, pitch_name, spelling_of
+from chordpath.music.symbols import chord_of, parse_symbol, suffix
 
 # The degrees of each kind of chord above its root, in the order of its inversions.
-KINDS = {
+DEGREES = {
     "major": "3 5", "minor": "b3 5", "augmented": "3 #5", "diminished": "b3 b5",
     "dominant": "3 5 b7", "major-seventh": "3 5 7", "minor-seventh": "b3 5 b7", "major-minor": "b3 5 7",
     "diminished-seventh": "b3 b5 bb7", "augmented-seventh": "3 #5 b7", "half-diminished": "b3 b5 b7",
@@ -25,12 +26,39 @@ KINDS = {
     "dominant-seventh": "3 5 b7", "half-diminished-seventh": "b3 b5 b7", "minor-major-seventh": "b3 5 7",
     "suspended-fourth-seventh": "4 5 b7",
 }  # fmt: skip
+KINDS = {
+    "maj": "major", "min": "minor", "dim": "diminished", "aug": "augmented", "dom7": "dominant",
+    "min7": "minor-seventh", "hdim7": "half-diminished", "dim7": "diminished-seventh",
+    "maj7": "major-seventh", "ger6": "German", "it6": "Italian", "fr6": "French", "other": "power",
+    "sus2": "suspended-second", "sus4": "suspended-fourth", "dom7sus4": "suspended-fourth",
+    "maj6": "major-sixth", "min6": "minor-sixth", "minmaj7": "major-minor", "aug7": "augmented-seventh",
+}  # fmt: skip
+NINTHS = {"dom7": "dominant-ninth", "maj7": "major-ninth", "min7": "minor-ninth"}
 _NUMERALS = ("I", "II", "III", "IV", "V", "VI", "VII")
 
 
-def is_ours(harmony: Element) -> bool:
-    """Whether an earlier analysis wrote it. Those are not the music."""
-    return harmony.get("id", "").startswith("chordpath-")
+def harmony_of(chord: Chord | None) -> Element:
+    """The element of a chord symbol, or of N.C."""
+
+    def pitch(tag: str, spelling: int) -> str:
+        step, alter = letter_and_alter(spelling)
+        return f"<{tag}><{tag}-step>{step}</{tag}-step><{tag}-alter>{alter}</{tag}-alter></{tag}>"
+
+    if chord is None:
+        return etree.fromstring(f'<harmony>{pitch("root", 0)}<kind text="N.C.">none</kind></harmony>')
+    is_ninth = "9" in chord.added and chord.quality in NINTHS
+    kind, shown = (NINTHS if is_ninth else KINDS)[chord.quality], ""
+    degrees = [(n, "alter" if n[-1] == "5" else "add") for n in chord.added if n != "9" or not is_ninth]
+    if chord.quality == "dom7sus4":  # Programs disagree on the size of an added seventh.
+        kind, degrees = "dominant", [("3", "subtract"), ("4", "add"), *degrees]
+        shown = f' text="{suffix(chord.quality, chord.added)}"'
+    text = pitch("root", chord.root) + f"<kind{shown}>{kind}</kind>"
+    text += pitch("bass", chord.bass) * (chord.bass != chord.root)
+    for name, change in degrees:
+        step, alter = name.lstrip("b#"), name.count("#") - name.count("b")
+        text += f'<degree print-object="{"no" if shown else "yes"}"><degree-value>{step}</degree-value>'
+        text += f"<degree-alter>{alter}</degree-alter><degree-type>{change}</degree-type></degree>"
+    return etree.fromstring(f'<harmony placement="above">{text}</harmony>')
 
 
 def chord_in(harmony: Element) -> Chord | None:
@@ -41,7 +69,7 @@ def chord_in(harmony: Element) -> Chord | None:
         return None
     root = _pitch(harmony, "root")
     bass = None if harmony.find("bass") is None else _pitch(harmony, "bass")
-    if kind not in KINDS:
+    if kind not in DEGREES:
         chord = parse_symbol(pitch_name(root) + (shown or kind.removeprefix("other")))
         return chord and chord._replace(bass=chord.bass if bass is None else bass)
     tones = _degrees(kind)
@@ -72,7 +100,7 @@ def chord_of_kind(root: int, kind: str, bass: int) -> Chord | None:
 def _degrees(kind: str) -> dict[int, int]:
     return {
         int(number): interval(signs, int(number))
-        for signs, number in re.findall(r"([b#]*)(\d+)", KINDS[kind])
+        for signs, number in re.findall(r"([b#]*)(\d+)", DEGREES[kind])
     }
 
 
