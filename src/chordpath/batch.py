@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, count, filterfalse
-from os.path import isdir, isfile  # Unlike those of pathlib, these never raise.
+from os.path import isdir, isfile, islink  # Unlike those of pathlib, these never raise.
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -135,7 +135,7 @@ def find_pieces(
 
 
 def _music_in(top: Path, out: str | Path | None, warn: Callable[[str], object]) -> Iterator[Path]:
-    """The music, and the folders that cannot be read. Links go last, so that real names come first."""
+    """The music, and the folders that cannot be listed. Links go last, so that real names come first."""
     waiting, searched = deque([top]), set()
     while waiting:
         folder = waiting.popleft()
@@ -144,18 +144,19 @@ def _music_in(top: Path, out: str | Path | None, warn: Callable[[str], object]) 
             continue
         searched.add(real)
         try:
-            paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-            kinds = [(isdir(path), isfile(path), path.is_symlink()) for path in paths]  # noqa: PTH112, PTH113
+            with os.scandir(folder) as entries:
+                paths = sorted(Path(entry) for entry in entries if not entry.name.startswith("."))
         except OSError:
             yield folder
             continue
         among_results = out is not None and real == os.path.realpath(out)
-        for path, (is_folder, is_file, is_link) in zip(paths, kinds, strict=True):
+        for path in paths:
+            is_folder, is_file, is_link = (test(path) for test in (isdir, isfile, islink))
             is_music = path.suffix.lower() in SUFFIXES
             if is_folder:
                 waiting.append(path) if is_link else waiting.appendleft(path)
-            elif not is_file and (is_link or is_music):
-                warn(f"{path}: skipped, since it {'links to nothing' if is_link else 'is not a file'}")
+            elif not is_file and (is_link or is_music or not os.path.lexists(path)):
+                warn(f"{path}: skipped, since it {'links to nothing' if is_link else 'cannot be read'}")
             elif is_music and not (among_results and is_result(path)):
                 yield path
 

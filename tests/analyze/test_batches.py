@@ -6,6 +6,7 @@ import pytest
 
 from chordpath import batch
 from chordpath.batch import analyze_files, find_pieces
+from chordpath.files import ResultWriter
 
 
 def names(*paths):
@@ -75,3 +76,31 @@ def test_a_batch_outlives_its_workers(awkward, tmp_path, monkeypatch):
     assert [outcome.job.name for outcome in outcomes if outcome.error] == ["b", "c", "e"]
     assert "died" in outcomes[1].error
     assert sorted(path.name for path in Path(tmp_path, "out").glob("[!.]*")) == ["a.tsv", "d.tsv", "f.tsv"]
+
+
+def test_a_search_follows_links_and_names_what_it_skips(tmp_path, monkeypatch):
+    for name in "songs/a.mid", "songs/locked/b.mid", "elsewhere/c.mid":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    for name, target in {"more": "../elsewhere", "loop": ".", "gone": "absent"}.items():
+        (tmp_path / "songs" / name).symlink_to(target)
+
+    def scandir(path, listed=os.scandir):  # Permissions do not stop the superuser.
+        if Path(path).name == "locked":
+            raise PermissionError(13, "Permission denied", path)
+        return listed(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    jobs = find_pieces([tmp_path / "songs"], warn=(lines := []).append)
+    assert [job.name for job in jobs] == ["a", "locked", "c"]
+    assert [Path(line.partition(": skipped")[0]).name for line in lines] == ["gone", "loop"]
+    assert next(analyze_files(jobs[1:2], None)).error.endswith("locked: Permission denied")
+
+
+def test_a_result_without_a_signature_replaces_only_its_unedited_self(tmp_path):
+    writer, path = ResultWriter(), tmp_path / "song.lab"
+    assert [writer.write(path, content) for content in (b"first", b"second")] == [(path, [])] * 2
+    path.write_bytes(b"mine")
+    for content in b"third", b"fourth":
+        assert writer.write(path, content).notices == ["wrote song.analysis.lab, to leave song.lab as it is"]
+    assert {file.read_bytes() for file in tmp_path.glob("*.lab")} == {b"mine", b"fourth"}

@@ -16,11 +16,6 @@ def python(*arguments, **environment):
     return subprocess.run(command, capture_output=True, encoding="utf-8", env=os.environ | environment)
 
 
-def imported_by(*arguments):
-    lines = python("-X", "importtime", *arguments).stderr.splitlines()
-    return {line.rpartition("|")[2].strip() for line in lines}
-
-
 def test_bad_files_are_named_and_stop_nothing(chorale, tmp_path):
     pieces, out = tmp_path / "pieces", tmp_path / "out"
     (pieces / "nothing").mkdir(parents=True)
@@ -35,20 +30,6 @@ def test_bad_files_are_named_and_stop_nothing(chorale, tmp_path):
         assert cause in run.stderr
     assert "nothing: holds no files" in run.stderr
     assert "Analysed 1 of 6 files" in run.stderr
-
-
-def test_only_the_first_run_says_that_it_compiles(awkward, tmp_path):
-    command = "-m", "chordpath", "analyze", awkward.source, "--model", "paper"
-    first, second = (python(*command, NUMBA_CACHE_DIR=str(tmp_path / "kernels")) for _ in range(2))
-    assert (first.stderr.count("compiling"), second.stderr) == (1, "")
-    assert first.stdout == second.stdout == str(chordpath.analyze(awkward.source, model="paper"))
-
-
-def test_nothing_heavy_is_imported_before_it_is_needed(chorale):
-    heavy = {"pandas", "music21", "matplotlib", "rich", "pyarrow", "verovio"}
-    assert imported_by("-m", "chordpath", "analyze", "--help") & {"typer", "numpy", *heavy} == {"typer"}
-    assert imported_by("-m", "chordpath", "analyze", chorale) & {"numpy", *heavy} == {"numpy"}
-    assert "chordpath.music" not in imported_by("-c", "import chordpath.ldp, chordpath.oom")
 
 
 @pytest.mark.parametrize(

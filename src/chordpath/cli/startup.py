@@ -1,4 +1,7 @@
-"""A quick start for a process that only runs cached kernels. On one chorale, starting is most of the work."""
+"""A quick start for a process that only runs cached kernels. On one chorale, starting is most of the work.
+
+This relies on numba's internals, so pyproject.toml bounds its version and tests/test_startup.py checks it.
+"""
 
 import gc
 import os
@@ -8,6 +11,7 @@ from contextlib import contextmanager
 from functools import partial
 
 BLAS = "scipy.linalg.cython_blas"
+COMPILING = "First run: compiling the analyser. Later runs start at once, if numba can keep its cache."
 
 
 @contextmanager
@@ -34,7 +38,7 @@ def quick_start() -> Iterator[None]:
     class FirstCompilation(event.Listener):
         def on_start(self, _: event.Event) -> None:
             if vars(context).pop("refresh", None):
-                print("First run: compiling the analyser. Later runs start at once.", file=sys.stderr)
+                print(COMPILING, file=sys.stderr)
 
         def on_end(self, _: event.Event) -> None:
             pass
