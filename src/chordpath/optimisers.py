@@ -47,11 +47,10 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
     return matrix
 
 
-def optimisers_of(network: nn.Module) -> list[Optimizer]:
-    """Their learning rates are for the caller to set."""
+def optimisers_of(network: nn.Module, inner: tuple[str, ...] = ("layers",)) -> list[Optimizer]:
+    """Muon moves the matrices whose names start as in `inner`. The learning rates are the caller's to set."""
     named = dict(network.named_parameters())
-    inner = [name for name, p in named.items() if p.ndim == 2 and name.startswith(("layers", "in_key"))]
-    matrices = [named.pop(name) for name in inner]
+    matrices = [named.pop(name) for name, p in dict(named).items() if p.ndim == 2 and name.startswith(inner)]
     return [
         Muon(matrices, {"lr": 0.0}),
         AdamW(named.values(), 0.0, betas=(0.9, 0.98), weight_decay=0.01, fused=True),
@@ -62,10 +61,12 @@ def save_checkpoint(
     path: Path, job: str, epochs: int, network: nn.Module, optimisers: Sequence[Optimizer]
 ) -> None:
     """`job` identifies the data and settings, and `epochs` says how many are done."""
-    arrays = {f"network/{name}": tensor.numpy() for name, tensor in network.state_dict().items()}
+    arrays = {f"network/{name}": tensor.numpy(force=True) for name, tensor in network.state_dict().items()}
     for number, optimiser in enumerate(optimisers):
         for parameter, state in optimiser.state_dict()["state"].items():
-            arrays |= {f"{number}/{parameter}/{name}": tensor.numpy() for name, tensor in state.items()}
+            arrays |= {
+                f"{number}/{parameter}/{name}": tensor.numpy(force=True) for name, tensor in state.items()
+            }
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez(file, allow_pickle=False, format=FORMAT, job=job, epochs=epochs, **arrays)
 

@@ -1,19 +1,30 @@
 # Rebuilds the shipped models and their scores: `make models`. They appear in results/benchmark/results/models.
-# The data is dilemmadata (Hentschel, Karystinaios and the corpora's annotators; CC BY-NC-SA 4.0).
-# For a copy on disk, put `folder: PATH` in place of each `git` and `commit`.
+# docs/model-card.md credits the data and gives its licences.
 version: 1
 
 corpora:
-  - name: an  # AugmentedNet's own split: the network is fitted on training, and LDP runs on validation.
+  - name: an  # AugmentedNet's own split. Its training chorales are among those below.
     layout: dilemmadata
+    folder: data/corpora/dilemmadata
     include: [AN]
-    git: https://github.com/johentsch/dilemmadata
-    commit: e32ce537763b5995874bb257ba27bab79ca64e14
-  - name: dlc  # For the scorer, but for a twelfth to test on, 4% for LDP, and any music of a held-out piece.
+    exclude: ["AN/training/wir-bach-chorales-*"]
+  - name: dlc  # Split by hash.
     layout: dilemmadata
+    folder: data/corpora/dilemmadata
     include: [DLC]
-    git: https://github.com/johentsch/dilemmadata
-    commit: e32ce537763b5995874bb257ba27bab79ca64e14
+  - name: chorales
+    folder: data/corpora/chorales
+    validation: ["*3"]
+    test: ["*0", "*5"]
+  - name: pop
+    layout: pop909
+    folder: data/corpora/pop909-cl
+  - name: asap
+    layout: asap
+    folder: data/corpora/asap
+  - name: default_run  # The default run's test pieces, so that their music is left out of the others.
+    music21: [bach/005, bach/010, bach/015, bach/020, monteverdi/3-5, monteverdi/3-15, monteverdi/4-10, monteverdi/5-5]
+    test: ["*"]
 
 split:
   test: 0.08333333333333333
@@ -30,7 +41,6 @@ train:
 full:
   fit_scorer: true
   epochs: 32
-  favour: ["an/*"]
   loss: numeral
 
 oom:

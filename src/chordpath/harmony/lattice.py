@@ -20,6 +20,12 @@ class Lattice:
     nodes: np.ndarray  # [N, S] index into `states` of each node
     belief: np.ndarray  # [N, S] the scorer's own probability of each node, before decoding
     trellis: Trellis
+    style: str = ""
+    margin: float = (
+        1.0  # No label is given where another is likelier by more than this, whatever the weights.
+    )
+    phrasing: np.ndarray | None = None  # [N, 7] the chance of each of CADENCES, and of a phrase end
+    sounding: np.ndarray | None = None  # [N, 12, 2] how long each pitch class sounds, and is the bass
 
 
 class Scorer(Protocol):
@@ -29,6 +35,12 @@ class Scorer(Protocol):
     def feature_names(self) -> tuple[str, ...]: ...
 
     def lattice(
-        self, piece: Piece, *, level: Level | None = None, key: Key | None = None, pins: Sequence[Mark] = ()
+        self,
+        piece: Piece,
+        *,
+        level: Level | None = None,
+        key: Key | None = None,
+        pins: Sequence[Mark] = (),
+        style: str = "",
     ) -> Lattice:
         """The trellis at `level` (or the scorer's own), without the nodes that `key` or a pin rules out."""

@@ -15,7 +15,7 @@ from chordpath.harmony.lattice import Lattice
 from chordpath.harmony.overlap import overlaps, times_of
 from chordpath.harmony.pitch_sets import chord_bits, distance, scale_bits
 from chordpath.harmony.spelling import label_of
-from chordpath.harmony.states import STATE, states_of
+from chordpath.harmony.states import STATE, completed, states_of
 from chordpath.music.label import QUALITIES, Label, Span
 
 # Takes [K] reference states and [K] guessed states, and gives [K] costs of a quarter note.
@@ -97,13 +97,16 @@ def node_loss(lattice: Lattice, spans: Sequence[Span], loss: Loss) -> np.ndarray
     A frame in which the reference changes pays for each part, so a path's sum is its exact loss.
     """
     frame, span, length = overlaps(lattice.bounds[:-1], lattice.bounds[1:], *times_of(spans))
-    truths, truth_of_span = np.unique(states_of(each.label for each in spans), return_inverse=True)
+    stated = np.zeros(len(spans), [("state", STATE), ("given", "U5")])
+    stated["state"], stated["given"] = states_of(each.label for each in spans), [each.given for each in spans]
+    truths, truth_of_span = np.unique(stated, return_inverse=True)
     pairs = truth_of_span[span, None], lattice.nodes[frame]
 
     costs = np.zeros((len(truths), len(lattice.states)))
     costs[pairs] = 1
     truth, guess = costs.nonzero()
-    costs[truth, guess] = loss(truths[truth], lattice.states[guess])
+    guessed = lattice.states[guess]
+    costs[truth, guess] = loss(completed(truths["state"][truth], truths["given"][truth], guessed), guessed)
 
     total = np.zeros(lattice.nodes.shape)
     frames, firsts = np.unique(frame, return_index=True)

@@ -31,7 +31,7 @@ def label_in(state: State, tonic: int) -> Label:
     if quality in LEADING:
         root = nearest_spelling(root, goal + (2 if tonicized_minor else 4))
     else:
-        root = nearest_spelling(root, goal + (0 if quality in ("min", "min7") else -1))
+        root = nearest_spelling(root, goal + (0 if quality in ("min", "min7", "min6", "minmaj7") else -1))
     tones = [root + interval for interval in CHORD_TONES[quality] if pitch_class(root + interval) == bass]
     bass = tones[0] if tones else nearest_spelling(bass, root)
     return Label(Key(tonic, bool(minor)), Key(goal, bool(tonicized_minor)), root, quality, bass)
@@ -49,7 +49,13 @@ def spell_tonics(piece: Piece, onsets: np.ndarray, states: np.ndarray, given: It
 
 
 def _key_near(tonic: int, minor: bool, signature: int) -> Key:
-    return Key(nearest_spelling(tonic, signature + 3 * minor), minor)
+    return Key(int(within_seven(nearest_spelling(tonic, signature + 3 * minor), minor)), minor)
+
+
+def within_seven(tonic: np.ndarray | int, minor: np.ndarray | bool) -> np.ndarray:
+    """The tonic of the same key with at most seven sharps or flats: F for E sharp."""
+    signature = tonic - 3 * minor
+    return tonic + np.where(abs(signature) > 7, nearest_spelling(pitch_class(signature), 0) - signature, 0)
 
 
 def _as_written(piece: Piece, keys: list[tuple[int, bool]], bounds: np.ndarray) -> list[Key]:

@@ -27,3 +27,22 @@ def states_of(labels: Iterable[Label]) -> np.ndarray:
         for label in labels
     ]
     return np.array(rows, STATE)
+
+
+def codes_of(states: np.ndarray) -> np.ndarray:
+    """A number for each state, with five bits a field and the key in the highest."""
+    codes = np.zeros(states.shape, np.int64)
+    for field in STATE.names or ():
+        codes = 32 * codes + states[field]
+    return codes
+
+
+def completed(truth: np.ndarray, given: np.ndarray, guess: np.ndarray) -> np.ndarray:
+    """Reference states that follow `guess` in whatever they leave open. `given` is as in a Span."""
+    full = truth.copy()
+    for field in STATE.names or ():
+        is_open = given != "all"
+        if field in ("tonic", "minor", "root", "quality", "bass"):
+            is_open = given == ("chord" if field in ("tonic", "minor") else "key")
+        full[field] = np.where(is_open, guess[field], truth[field])
+    return full

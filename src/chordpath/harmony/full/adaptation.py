@@ -1,58 +1,88 @@
 """The second training stage: LDP sets a model's weights for a corpus and a loss. Needs no torch."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 
 from chordpath.files import InputError
-from chordpath.harmony.analyser import calibrated
-from chordpath.harmony.losses import Loss, named_loss, node_loss
-from chordpath.harmony.model import Model
-from chordpath.ldp import Example, total_loss, train
+from chordpath.harmony.analyser import calibration_of
+from chordpath.harmony.lattice import Lattice
+from chordpath.harmony.losses import Loss, named_loss
+from chordpath.harmony.model import Model, Tuning
+from chordpath.harmony.training import example_of, fit_weights
+from chordpath.ldp import total_loss
 from chordpath.music.labelled import LabelledPiece
 
 FOLDS = 3
-EMPHASIS = 2
 
 
 def adapt(
-    model: Model,
-    pieces: Sequence[LabelledPiece],
-    *,
-    loss: str | Loss = "numeral",
-    favour: Sequence[str] = (),
-    **options: Any,
+    model: Model, pieces: Sequence[LabelledPiece], *, loss: str | Loss = "numeral", **options: Any
 ) -> Model:
-    """The model with weights and confidences that suit `pieces`. `options` go to `chordpath.ldp.train`.
+    """The model with weights and confidences that suit `pieces`.
 
-    The loss counts `EMPHASIS` times on pieces whose names match a pattern in `favour`.
+    Each style that the model hears in at least three of the pieces gets weights of its own. Weights fitted to
+    a few pieces follow their accidents. So each third of the pieces in turn decides when to stop training on
+    the rest, and the three results are averaged.
 
-    Weights fitted to a few pieces follow their accidents. So each third of the pieces in turn decides when to
-    stop training on the rest, and the three results are averaged.
+    Parameters
+    ----------
+    model
+        Where to start. Its network is surer of music that it was fitted on, so give it new pieces.
+    pieces
+        Music with reference labels. The loss on each counts `weight` times.
+    loss
+        `numeral`, `symmetric_difference`, `FILE.py:FUNCTION`, or a function.
+    options
+        For `chordpath.ldp.train`, such as `seed` and `threads`.
 
-    The network is surer of music that it was fitted on than of any other, so give it new pieces.
+    Examples
+    --------
+    >>> adapt(Model.load("full"), pieces).save("mine.model")  # doctest: +SKIP
     """
     if not pieces:
         raise InputError("there are no labelled pieces to adapt the model to")
-    cost, every = named_loss(loss), []
+    cost, by_style = named_loss(loss), defaultdict(list)
     for each in pieces:
-        lattice = model.scorer.lattice(each.piece)
-        emphasis = EMPHASIS if any(fnmatchcase(each.name, pattern) for pattern in favour) else 1
-        every.append(Example(lattice.trellis, emphasis * node_loss(lattice, each.spans, cost)))
-    folds = [every[fold::FOLDS] for fold in range(FOLDS)] if len(every) >= FOLDS else [[]]
-    runs = [
-        train([each for each in every if each not in fold], model.weights, validation=fold, **options)
-        for fold in folds
-    ]
-    averaged = np.mean([run.theta for run in runs], axis=0)
-    weights = min(model.weights, averaged, key=lambda theta: total_loss(every, theta))
+        lattice = replace(model.scorer.lattice(each.piece), phrasing=None, sounding=None)
+        by_style[lattice.style].append((each, lattice))
+    main = max(by_style, key=lambda style: sum(each.piece.end for each, _ in by_style[style]))
+    tunings, histories = {style: model.tuning(style) for style in model.styles}, {}
+    for style, members in by_style.items():
+        if style == main or len(members) >= FOLDS:
+            tunings[style], histories[style] = _tuned(
+                model, members, model.tuning(style).weights, cost, options
+            )
     adapted = {
-        "pieces": [labelled.name for labelled in pieces],
+        "pieces": [each.name for each in pieces],
         "loss": loss if isinstance(loss, str) else "custom",
         "seed": options.get("seed", 0),
-        "loss_by_step": [[round(step.loss, 3) for step in run.history] for run in runs],
+        "loss_by_step": histories[main],
     }
-    return calibrated(replace(model, weights=weights, card=model.card | {"adapted": adapted}), pieces)
+    return Model(model.scorer, *tunings.pop(main), model.card | {"adapted": adapted}, tunings)
+
+
+def _tuned(
+    model: Model,
+    members: list[tuple[LabelledPiece, Lattice]],
+    start: np.ndarray,
+    cost: Loss,
+    options: dict[str, Any],
+) -> tuple[Tuning, list[list[float]]]:
+    """The tuning for one style's pieces, and the loss at each step of each run."""
+    every = [example_of(lattice, each.spans, cost, each.weight) for each, lattice in members]
+    folds = [every[fold::FOLDS] for fold in range(FOLDS)] if len(every) >= FOLDS else [[]]
+    runs = [
+        fit_weights(
+            model.scorer, [each for each in every if each not in fold], start, validation=fold, **options
+        )
+        for fold in folds
+    ]
+    weights = min(
+        start, np.mean([run.theta for run in runs], axis=0), key=lambda theta: total_loss(every, theta)
+    )
+    calibration = calibration_of([each for each, _ in members], (lattice for _, lattice in members), weights)
+    return Tuning(weights, calibration), [[round(step.loss, 3) for step in run.history] for run in runs]

@@ -1,70 +1,104 @@
-"""The full model's trellis: what each of its weights multiplies."""
+"""The full model's trellis: what each of its weights multiplies. A model file names those that it uses."""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from chordpath.harmony.full.candidates import Candidates
-from chordpath.harmony.full.repeats import pooled
-from chordpath.harmony.full.vocabulary import inversions_of
-from chordpath.harmony.states import STATE
+from chordpath.harmony.full.inputs import BASS, SOUNDING, STRUCK, Inputs
+from chordpath.harmony.full.vocabulary import KEYS, inversions_of
+from chordpath.harmony.states import codes_of
 from chordpath.ldp import Trellis
 from chordpath.music.label import CHORD_TONES
 
-# With these values a path scores its log likelihood. Node features but the first count by duration.
-NODE_WEIGHTS = {
-    "log_label_per_frame": 1.0,
-    "log_key": 0.0,
-    "log_label_in_key": 0.0,
-    "log_chord": 0.0,
-    "favoured_key": 0.0,
-    "favoured_label_in_key": 0.0,
-    "label_probability": 0.0,
-    "repeats": 0.0,
-    "minor_key": 0.0,
-    "applied": 0.0,
-    "seventh": 0.0,
-    "inverted": 0.0,
-    "six_four": 0.0,
-}
-ARC_WEIGHTS = {"log_change": 1.0, "new_inversion": 0.0, "new_chord": 0.0, "new_key": 0.0}
-LIKELIHOOD_WEIGHTS = NODE_WEIGHTS | ARC_WEIGHTS
-FLOOR = 1e-6
-REPEATS_FLOOR = 0.01  # Higher, as a repeat may lack a node that it would give some belief.
+FLOOR = np.float32(1e-6)
+POOLED_FLOOR = 0.01  # Higher, as another frame may lack a node that it would give some belief.
+REACH = 2  # Frames on each side that must match too for music to count as repeated.
+TICKS = 48  # Lengths are compared to this fraction of a quarter note.
 SIZES = np.array([len(tones) for tones in CHORD_TONES.values()])
+IS_SUSPENDED = np.array(["sus" in quality for quality in CHORD_TONES])
 
 
-def _traits(states: np.ndarray) -> np.ndarray:
-    """[5, M] the habits on which annotators differ: the last of NODE_WEIGHTS."""
-    applied = (states["tonicized"] != states["tonic"]) | (states["tonicized_minor"] != states["minor"])
-    inversion, size = inversions_of(states), SIZES[states["quality"]]
-    columns = [states["minor"], applied, size == 4, inversion > 0, (inversion == 2) & (size == 3)]
-    return np.array(columns, np.int8)
+def passages(inputs: Inputs, lengths: np.ndarray) -> np.ndarray:
+    """[N] a number that frames share when they and their neighbours sound the same."""
+    sound = (inputs.pitches[:, :, [SOUNDING, STRUCK, BASS]] > 0).reshape(len(lengths), -1)
+    codes = sound @ 2 ** np.arange(36) + (np.rint(lengths * TICKS).astype(np.int64) << 36)
+    windows = sliding_window_view(np.pad(codes, REACH), 2 * REACH + 1).copy()
+    return np.unique(windows.view(f"V{windows.strides[0]}").ravel(), return_inverse=True)[1]
 
 
-def trellis_of(found: Candidates, states: np.ndarray, lengths: np.ndarray, excluded: np.ndarray) -> Trellis:
-    key, in_key, chord = (np.log(p + np.float32(FLOOR)) for p in (found.key, found.in_key, found.chord))
-    favoured = (voices[..., 1] - voices[..., 0] for voices in (key, in_key))
+def pooled(belief: np.ndarray, nodes: np.ndarray, passage: np.ndarray) -> np.ndarray:
+    """[N, S] the mean belief in each node's label over the frames of its passage."""
+    _, pair = np.unique(passage[:, None] * (nodes.max() + 1) + nodes, return_inverse=True)
+    return np.bincount(pair.ravel(), belief.ravel())[pair] / np.bincount(passage)[passage, None]
+
+
+def _log(chance: np.ndarray, head: int = 0) -> np.ndarray:
+    return np.log(chance[..., head] + FLOOR)
+
+
+def _repeats(found: Candidates, states: np.ndarray) -> np.ndarray:
+    """Music that comes twice is labelled alike, so each hearing is a second opinion on the other."""
     belief = found.belief
-    repeats = np.log((pooled(belief, found.nodes, found.passage) + REPEATS_FLOOR) / (belief + REPEATS_FLOOR))
-    timed = [key[..., 0], in_key[..., 0], chord, *favoured, belief, repeats, *_traits(states)[:, found.nodes]]
-    nodes = np.zeros((*found.nodes.shape, len(LIKELIHOOD_WEIGHTS)), np.float32)
-    nodes[..., 0] = key[..., 0] + in_key[..., 0]
-    for column, values in enumerate(timed, 1):
-        np.multiply(values, lengths[:, None].astype(np.float32), out=nodes[..., column])
+    return np.log((pooled(belief, found.nodes, found.passage) + POOLED_FLOOR) / (belief + POOLED_FLOOR))
 
-    arcs = np.zeros((len(lengths) - 1, 4, len(LIKELIHOOD_WEIGHTS)))
+
+def _main_key(found: Candidates, states: np.ndarray) -> np.ndarray:
+    """The share of the whole piece's belief that the node's key has."""
+    keys = (2 * states["tonic"] + states["minor"])[found.nodes]
+    total = np.bincount(keys.ravel(), found.belief.ravel(), KEYS)
+    return (total / max(total.sum(), FLOOR))[keys]
+
+
+def _trait(test: Callable[[np.ndarray], np.ndarray]) -> Callable[[Candidates, np.ndarray], np.ndarray]:
+    return lambda found, states: test(states[found.nodes])
+
+
+# Each gives [N, S] values from the candidates and the states. All but the first count by duration.
+NODE_FEATURES: dict[str, Callable[[Candidates, np.ndarray], np.ndarray]] = {
+    "log_label_per_frame": lambda found, _: _log(found.key) + _log(found.in_key),
+    "log_key": lambda found, _: _log(found.key),
+    "log_label_in_key": lambda found, _: _log(found.in_key),
+    "log_chord": lambda found, _: np.log(found.chord + FLOOR),
+    "favoured_key": lambda found, _: _log(found.key, -1) - _log(found.key),
+    "favoured_label_in_key": lambda found, _: _log(found.in_key, -1) - _log(found.in_key),
+    "label_probability": lambda found, _: found.belief,
+    "repeats": _repeats,
+    "main_key": _main_key,
+    "minor_key": _trait(lambda s: s["minor"]),
+    "applied": _trait(lambda s: (s["tonicized"] != s["tonic"]) | (s["tonicized_minor"] != s["minor"])),
+    "seventh": _trait(lambda s: SIZES[s["quality"]] == 4),
+    "suspended": _trait(lambda s: IS_SUSPENDED[s["quality"]]),
+    "inverted": _trait(lambda s: inversions_of(s) > 0),
+    "six_four": _trait(lambda s: (inversions_of(s) == 2) & (SIZES[s["quality"]] == 3)),
+}
+ARC_FEATURES = ("log_change", "new_inversion", "new_chord", "new_key")
+# Those of a new model. The two that are left out compare the two output heads of a network of format 1.
+FEATURES = (*(name for name in NODE_FEATURES if not name.startswith("favoured")), *ARC_FEATURES)
+LIKELIHOOD = ("log_label_per_frame", "log_change")  # With just these at 1, a path scores its log likelihood.
+
+
+def trellis_of(
+    names: Sequence[str], found: Candidates, states: np.ndarray, lengths: np.ndarray, excluded: np.ndarray
+) -> Trellis:
+    """`names` are node features, and then ARC_FEATURES."""
+    nodes = np.zeros((*found.nodes.shape, len(names)), np.float32)
+    durations = lengths[:, None].astype(np.float32)
+    for column, name in enumerate(names[: -len(ARC_FEATURES)]):
+        values = NODE_FEATURES[name](found, states)
+        np.multiply(values, 1 if name == "log_label_per_frame" else durations, out=nodes[..., column])
+    arcs = np.zeros((len(lengths) - 1, 4, len(names)))
     arcs[:, :, -4:] = np.eye(4)
     arcs[:, :, -4] = np.log(found.change[1:] + FLOOR)
-    return Trellis.lattice(
-        nodes, _changes(states, found.nodes), arcs, node_constant=np.where(excluded, -np.inf, 0)
-    )
+    constant = np.where(excluded, -np.inf, 0)
+    return Trellis.lattice(nodes, _changes(codes_of(states[found.nodes])), arcs, node_constant=constant)
 
 
-def _changes(states: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+def _changes(codes: np.ndarray) -> np.ndarray:
     """[N - 1, S, S] what each arc changes: 0 nothing, 1 the inversion, 2 the chord, 3 the key."""
-    kinds = np.zeros((len(nodes) - 1, nodes.shape[1], nodes.shape[1]), np.int8)
-    code = np.zeros(len(states), np.int32)
-    for field in STATE.names or ():
-        code = 16 * code + states[field]
-        if field in ("minor", "quality", "bass"):  # The last field of the key, of the chord and of the label.
-            kinds += code[nodes[:-1, :, None]] != code[nodes[1:, None, :]]
+    kinds = np.zeros((len(codes) - 1, codes.shape[1], codes.shape[1]), np.int8)
+    for last_fields in 0, 1, 5:  # Without none, the bass, and all but the key.
+        kept = codes >> 5 * last_fields
+        kinds += kept[:-1, :, None] != kept[1:, None, :]
     return kinds

@@ -1,6 +1,7 @@
 """What the network sees of a piece: numbers for each frame and pitch class, and numbers for each frame.
 
 Pitches are counted from the piece's first note, so a transposed piece gives the very same inputs.
+A network reads as many channels as it was made with, so a new one goes last.
 """
 
 from typing import NamedTuple
@@ -17,9 +18,10 @@ STEPS = 14  # Reached from below and from above, left upward and downward.
 GROUPS = 18  # Its share of the beat, half bar and bar, and whether it is their lowest note.
 RECENT = 24  # Its share of the past and of the future, at each of HORIZONS.
 RECENT_BASS = 32  # Whether it is the lowest note lately, and soon.
-WHOLE = 34  # Its share of the whole piece.
-PITCH_CHANNELS = 35
-FRAME_CHANNELS = 19
+WHOLE, WHOLE_BASS, OPENING, CLOSING = range(34, 38)  # Its share of the piece, its bass, start and end.
+FIRST_BASS, FINAL_TOP = 38, 39
+PITCH_CHANNELS = 40
+FRAME_CHANNELS = 24
 
 HORIZONS = (1.0, 4.0, 16.0, 96.0)  # Quarter notes.
 LEGATO = 0.12  # A played note may hang into the next by this many quarter notes.
@@ -46,6 +48,15 @@ def inputs_of(piece: Piece, bounds: np.ndarray) -> Inputs:
     size, accent = np.log1p(2 * notes["duration"]) / 2, metre[first, :4].mean(axis=1)
     _describe(channels, texture, groups, lengths, first, stop, pitch, size, accent, _sharpness(piece, notes))
     channels[:, :, WHOLE] = 4 * np.bincount(pitch % 12, notes["duration"], 12) / notes["duration"].sum()
+    opening, closing = (np.exp(-time / 12) for time in (bounds[:-1], bounds[-1] - bounds[1:]))
+    for channel, heard, share in (
+        (WHOLE_BASS, BASS, 1),
+        (OPENING, SOUNDING, opening),
+        (CLOSING, SOUNDING, closing),
+    ):
+        profile = (lengths * share).astype(np.float32) @ channels[:, :, heard]
+        channels[:, :, channel] = 4 * profile / (profile.sum() + 1e-9)
+    channels[:, :, FIRST_BASS], channels[:, :, FINAL_TOP] = channels[first[0], :, BASS], channels[-1, :, TOP]
 
     heard_until = np.maximum.accumulate(ends)[np.searchsorted(first, np.arange(len(lengths)), "right") - 1]
     general = [
@@ -55,6 +66,11 @@ def inputs_of(piece: Piece, bounds: np.ndarray) -> Inputs:
         np.exp(-(bounds[-1] - bounds[1:]) / 8),
         np.full(len(lengths), piece.live),
         np.full(len(lengths), piece.spelled),
+        bounds[:-1] / bounds[-1],
+        np.arange(len(lengths)) == 0,
+        np.arange(len(lengths)) == len(lengths) - 1,
+        np.full(len(lengths), np.log2(min(len(lengths), 1024)) / 4 - 2),
+        np.full(len(lengths), np.log2(lengths.mean().clip(1 / 16, 8)) / 2 + 0.5),
     ]
     frames = np.column_stack([metre, texture, *general]).astype(np.float32)
     return Inputs(channels, frames, int(notes["pitch"][0]) % 12)

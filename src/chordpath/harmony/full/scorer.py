@@ -1,7 +1,7 @@
 """The fitted network as a `Scorer`, run by onnxruntime."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
@@ -12,14 +12,20 @@ from chordpath.files import InputError
 from chordpath.harmony.frames import frame_bounds
 from chordpath.harmony.full import candidates, steering
 from chordpath.harmony.full.candidates import Candidates
-from chordpath.harmony.full.features import LIKELIHOOD_WEIGHTS, trellis_of
-from chordpath.harmony.full.inputs import Inputs, inputs_of
-from chordpath.harmony.full.repeats import passages
+from chordpath.harmony.full.features import (
+    ARC_FEATURES,
+    FEATURES,
+    LIKELIHOOD,
+    NODE_FEATURES,
+    passages,
+    trellis_of,
+)
+from chordpath.harmony.full.inputs import BASS, SOUNDING, Inputs, inputs_of
 from chordpath.harmony.full.vocabulary import KEYS, Vocabulary
 from chordpath.harmony.lattice import Lattice, Level
-from chordpath.harmony.pins import pinned_frames, ruled_out
+from chordpath.harmony.pins import placed_pins, ruled_out, with_edges
 from chordpath.music.fingerprint import is_among, signature
-from chordpath.music.label import Key, Mark
+from chordpath.music.label import QUALITIES, Key, Mark
 from chordpath.music.labelled import LabelledPiece
 from chordpath.music.piece import EPSILON, Piece
 
@@ -27,6 +33,8 @@ from chordpath.music.piece import EPSILON, Piece
 STRETCH = 2048
 CONTEXT = 96
 MULTIPLE = 4  # The network takes frames in fours.
+REMEMBERED = 32  # Stretches, so that a new pin runs the network only where it makes a claim.
+MARGIN = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,58 +42,110 @@ class NetworkScorer:
     onnx: bytes
     vocabulary: Vocabulary
     fitted_on: dict[str, np.ndarray]  # The signature of each piece, by name.
-
-    feature_names = tuple(LIKELIHOOD_WEIGHTS)
+    styles: tuple[str, ...] = ()
+    shape: dict[str, Any] = field(default_factory=dict)  # The network's sizes, to train it further.
+    feature_names: tuple[str, ...] = FEATURES
+    margin: float = MARGIN  # See `Lattice`.
+    _remembered: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def likelihood_weights(self) -> np.ndarray:
-        return np.array(list(LIKELIHOOD_WEIGHTS.values()))
+        return np.isin(self.feature_names, LIKELIHOOD).astype(float)
+
+    def style_of(self, piece: Piece) -> str:
+        """The style that the network hears in the piece, or in the first stretch of a long one."""
+        if not self.styles:
+            return ""
+        bounds = frame_bounds(piece, "onset")
+        claims = np.zeros((len(bounds) - 1, KEYS), np.float32)
+        return self._stretch(piece, lambda: inputs_of(piece, bounds), claims, "", 0)[0]
 
     def lattice(
-        self, piece: Piece, *, level: Level | None = None, key: Key | None = None, pins: Sequence[Mark] = ()
+        self,
+        piece: Piece,
+        *,
+        level: Level | None = None,
+        key: Key | None = None,
+        pins: Sequence[Mark] = (),
+        style: str = "",
     ) -> Lattice:
-        bounds = grid = frame_bounds(piece, level or "onset")
-        if level not in (None, "onset"):
-            bounds = np.union1d(grid, frame_bounds(piece, "onset"))
-            bounds = bounds[np.diff(bounds, prepend=-1) > EPSILON]
-        inputs = inputs_of(piece, bounds)
-        passage = passages(inputs, np.diff(bounds))
-        claims = np.zeros((len(bounds) - 1, KEYS), np.float32)
+        onsets = frame_bounds(piece, "onset")
+        if level in (None, "onset"):
+            heard_at, bounds = onsets, (grid := with_edges(onsets, pins))
+        else:
+            bounds = np.union1d(grid := frame_bounds(piece, level or "onset"), onsets)
+            heard_at = bounds = bounds[np.diff(bounds, prepend=-1) > EPSILON]
+        inputs = inputs_of(piece, heard_at)
+        passage = passages(inputs, np.diff(heard_at))
+        # A pin's edge divides a frame in two, but the network hears the frame whole.
+        frame = np.searchsorted(heard_at, bounds[:-1] + EPSILON) - 1
+        firsts = np.flatnonzero(is_first := np.diff(frame, prepend=-1) > 0)
+
+        def infer(claims: np.ndarray) -> tuple[str, Candidates]:
+            joint = np.maximum.reduceat(claims, firsts)
+            joint /= np.maximum(joint.sum(axis=1, keepdims=True), 1)
+            heard, fields = self._infer(piece, inputs, joint, style)
+            found = Candidates(*(each[frame] for each in (*fields, passage)))
+            found.change[~is_first], found.phrasing[~is_first] = 1 / 4, 0
+            return heard, found
+
+        claims = np.zeros((len(frame), KEYS), np.float32)
         if key:
             claims[:, steering.key_index(key)] = 1
-        found = self._listen(inputs, claims, passage)
-        states = self.vocabulary.states.ravel()
-
-        placed = pinned_frames(bounds, pins)
+        style, found = infer(claims)
+        states, placed = self.vocabulary.states.ravel(), placed_pins(bounds, pins)
         if placed:
             if not key:
-                found = self._listen(inputs, steering.claimed_keys(found, states, placed), passage)
-            states = steering.claim_labels(found, states, placed)
+                _, found = infer(steering.claimed_keys(found, states, placed))
+            states = steering.claim_labels(found, states, placed, is_first)
+            states = steering.claim_chords(found, states, placed)
+        sounding = np.roll(inputs.pitches[:, :, [SOUNDING, BASS]], inputs.origin, 1)[frame]
+        sounding *= np.diff(bounds)[:, None, None]
         if bounds is not grid:
-            found = candidates.coarsened(found, bounds, grid, [frame for frame, _ in placed])
+            cells = np.searchsorted(bounds, grid[:-1] - EPSILON)
+            found = candidates.coarsened(found, bounds, grid, [frames.start for frames, _ in placed])
+            sounding = np.add.reduceat(sounding, cells)
         excluded = ruled_out(grid, states, found.nodes, key, pins)
-        trellis = trellis_of(found, states, np.diff(grid), excluded)
-        return Lattice(grid, states, found.nodes, found.belief, trellis)
+        trellis = trellis_of(self.feature_names, found, states, np.diff(grid), excluded)
+        details = (style, self.margin, found.phrasing, sounding if self.shape else None)
+        return Lattice(grid, states, found.nodes, found.belief, trellis, *details)
 
-    def _listen(self, inputs: Inputs, claims: np.ndarray, passage: np.ndarray) -> Candidates:
-        """Run the network. `claims` is the share of each frame's belief that is set aside for each key."""
-        given = {
-            "pitches": inputs.pitches,
-            "frames": inputs.frames,
-            "claims": np.roll(claims, -2 * inputs.origin, 1),
-        }
+    def _infer(
+        self, piece: Piece, inputs: Inputs, claims: np.ndarray, style: str
+    ) -> tuple[str, list[np.ndarray]]:
+        """The style, and the fields of `Candidates`. `claims` is the belief set aside for each key."""
         parts = []
         for start in range(0, len(claims), STRETCH):
-            first, stop = max(start - CONTEXT, 0), min(start + STRETCH, len(claims))
-            rows = np.arange(first, min(stop + CONTEXT, len(claims) + -len(claims) % MULTIPLE))
-            keys, key, function, chord, inversion, change = self._session.run(
-                None, {name: a.take(rows, 0, mode="clip") for name, a in given.items()}
-            )
-            chords = self.vocabulary.chords
-            found = candidates.likeliest(keys, key, function, chord, inversion, chords, inputs.origin)
-            parts.append([field[start - first : stop - first] for field in (*found, change)])
-        nodes, key, in_key, chord, change = map(np.concatenate, zip(*parts, strict=True))
-        return Candidates(nodes, key, in_key, chord, change, passage)
+            style, fields = self._stretch(piece, lambda: inputs, claims, style, start)
+            parts.append(fields)
+        return style, list(map(np.concatenate, zip(*parts, strict=True)))
+
+    def _stretch(
+        self, piece: Piece, inputs: Callable[[], Inputs], claims: np.ndarray, style: str, start: int
+    ) -> tuple[str, list[np.ndarray]]:
+        """Run the network on the frames from `start`, unless it just has."""
+        first, stop = max(start - CONTEXT, 0), min(start + STRETCH, len(claims))
+        rows = np.arange(first, min(stop + CONTEXT, len(claims) + -len(claims) % MULTIPLE))
+        question = (piece, len(claims), start, claims[first : stop + CONTEXT].tobytes())
+        if answer := self._remembered.get((*question, style)):
+            return answer
+        pitches, frames, origin = inputs()
+        given = {
+            "pitches": pitches.take(rows, 0, mode="clip"),
+            "frames": frames.take(rows, 0, mode="clip"),
+            "claims": np.roll(claims.take(rows, 0, mode="clip"), -2 * origin, 1),
+            "style": np.array([name == style for name in self.styles or [style]], np.float32),
+        }
+        wanted = {each.name: given[each.name][..., : each.shape[-1]] for each in self._session.get_inputs()}
+        keys, key, function, chord, inversion, change, *others = self._session.run(None, wanted)
+        phrasing, styles = others or (np.zeros((len(rows), 0), np.float32), None)
+        heard = style or (self.styles[np.argmax(styles)] if self.styles else "")
+        found = candidates.likeliest(keys, key, function, chord, inversion, self.vocabulary.chords, origin)
+        answer = heard, [each[start - first : stop - first] for each in (*found, change, phrasing)]
+        self._remembered.update({(*question, style): answer, (*question, heard): answer})
+        for old in list(self._remembered)[:-REMEMBERED]:
+            self._remembered.pop(old, None)
+        return answer
 
     @cached_property
     def _session(self) -> Any:
@@ -94,8 +154,7 @@ class NetworkScorer:
         options = onnxruntime.SessionOptions()
         # Pieces run side by side instead, and a forked worker keeps working.
         options.intra_op_num_threads = 1
-        # The export has optimised the graph already.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         try:
             return onnxruntime.InferenceSession(self.onnx, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors share no other base.
@@ -103,11 +162,19 @@ class NetworkScorer:
 
     def seen(self, labelled: LabelledPiece) -> bool:
         """Whether the network was fitted on this music, under any name and in any key."""
-        return is_among(signature(labelled.piece), list(self.fitted_on.values()))
+        # Format 1 kept no signature of a very short piece, only its name.
+        is_named = not len(self.fitted_on.get(labelled.name, [None]))
+        return is_named or is_among(signature(labelled.piece), list(self.fitted_on.values()))
 
     def to_dict(self) -> dict[str, Any]:
-        sizes = {name: len(hashes) for name, hashes in self.fitted_on.items()}
-        return {"functions": self.vocabulary.functions.tolist(), "fitted_on": sizes}
+        return {
+            "functions": self.vocabulary.functions.tolist(),
+            "qualities": QUALITIES[: self.vocabulary.qualities],
+            "styles": self.styles,
+            "shape": self.shape,
+            "margin": self.margin,
+            "fitted_on": {name: len(hashes) for name, hashes in self.fitted_on.items()},
+        }
 
     @property
     def attachments(self) -> dict[str, bytes]:
@@ -115,9 +182,21 @@ class NetworkScorer:
         return {"network.onnx": self.onnx, "signatures.bin": signatures}
 
     @classmethod
-    def from_parts(cls, stored: dict[str, Any], attachment: Callable[[str], bytes]) -> "NetworkScorer":
+    def from_parts(
+        cls, stored: dict[str, Any], features: Sequence[str], attachment: Callable[[str], bytes]
+    ) -> "NetworkScorer":
         """The scorer that gave `stored` as its `to_dict`, and whose `attachments` can be read by name."""
+        qualities = tuple(stored["qualities"])
+        if qualities != QUALITIES[: len(qualities)] or set(features) - {*NODE_FEATURES, *ARC_FEATURES}:
+            raise InputError("uses qualities or features that this chordpath lacks: upgrade it")
         hashes, sizes = np.frombuffer(attachment("signatures.bin"), "<u4"), stored["fitted_on"]
         edges = pairwise(accumulate(sizes.values(), initial=0))
-        fitted_on = {name: hashes[start:stop] for name, (start, stop) in zip(sizes, edges, strict=True)}
-        return cls(attachment("network.onnx"), Vocabulary(np.array(stored["functions"])), fitted_on)
+        return cls(
+            attachment("network.onnx"),
+            Vocabulary(np.array(stored["functions"]), len(qualities)),
+            {name: hashes[start:stop] for name, (start, stop) in zip(sizes, edges, strict=True)},
+            tuple(stored["styles"]),
+            stored["shape"],
+            (*(name for name in NODE_FEATURES if name in features), *ARC_FEATURES),
+            float(stored["margin"]),
+        )

@@ -1,7 +1,7 @@
 """The labels that the network can choose from, as functions: chords counted from the tonic of a key."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,10 +11,9 @@ from chordpath.harmony.states import STATE
 from chordpath.music.label import CHORD_TONES, QUALITIES
 from chordpath.music.pitch import pitch_class
 
-FUNCTIONS = 128  # For each mode.
+FUNCTIONS = 176  # For each mode.
 KEYS = 24  # Key 2 * tonic + minor.
 INVERSIONS = 4
-CHORD_QUALITIES = QUALITIES.index("other")
 # [quality, inversion] semitones from the root to the bass, or -1 where the chord has no such inversion.
 BASS_INTERVALS = np.array(
     [[*map(pitch_class, tones), *[-1] * (INVERSIONS - len(tones))] for tones in CHORD_TONES.values()]
@@ -36,24 +35,38 @@ def inversions_of(states: np.ndarray) -> np.ndarray:
     return _INVERSION_OF[states["quality"], states["bass"] - states["root"]]
 
 
+def _counts(pieces: Sequence[np.ndarray]) -> list[dict[tuple[int, ...], int]]:
+    """For each mode, how many pieces use each function, the commonest first. Unused plain chords follow."""
+    named = [index for index, quality in enumerate(QUALITIES) if quality != "other"]
+    counts: list[Counter[tuple[int, ...]]] = [
+        Counter({(0, minor, root, quality): 0 for quality in named for root in range(12)}) for minor in (0, 1)
+    ]
+    for states in pieces:
+        for minor in (0, 1):
+            chords = states[states["minor"] == minor]
+            counts[minor].update(sorted(set(map(tuple, functions_of(chords).tolist()))))
+    return [dict(mode.most_common()) for mode in counts]
+
+
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
     functions: np.ndarray  # [2, F, 4] for major and minor keys, as `functions_of` gives them
+    qualities: int = len(QUALITIES)  # How many of QUALITIES the network tells apart.
 
     @classmethod
-    def commonest(cls, pieces: Iterable[np.ndarray]) -> "Vocabulary":
+    def commonest(cls, pieces: Sequence[np.ndarray]) -> "Vocabulary":
         """The functions found in most pieces, given the states of each. Plain chords fill any room left."""
-        counts: list[Counter[tuple[int, ...]]] = [
-            Counter(
-                {(0, minor, root, quality): 0 for quality in range(CHORD_QUALITIES) for root in range(12)}
-            )
-            for minor in (0, 1)
+        return cls(np.array([list(ranked)[:FUNCTIONS] for ranked in _counts(pieces)]))
+
+    def extended(self, pieces: Sequence[np.ndarray]) -> "Vocabulary":
+        """With room for every quality, and with the functions of these pieces' states that it lacks."""
+        known = [list(map(tuple, functions)) for functions in self.functions.tolist()]
+        new = [
+            {function: count for function, count in counts.items() if function not in functions}
+            for counts, functions in zip(_counts(pieces), known, strict=True)
         ]
-        for states in pieces:
-            for minor in (0, 1):
-                chords = states[(states["minor"] == minor) & (states["quality"] < CHORD_QUALITIES)]
-                counts[minor].update(sorted(set(map(tuple, functions_of(chords).tolist()))))
-        return cls(np.array([[function for function, _ in mode.most_common(FUNCTIONS)] for mode in counts]))
+        room = min(max(sum(map(bool, counts.values())) for counts in new), FUNCTIONS)
+        return Vocabulary(np.array([known[minor] + [*new[minor], *known[minor]][:room] for minor in (0, 1)]))
 
     def index(self, states: np.ndarray) -> np.ndarray:
         """Each state's function, or -1 if it is not listed."""
@@ -63,7 +76,7 @@ class Vocabulary:
     def _positions(self) -> np.ndarray:
         positions = np.full((2, 12, 2, 12, len(QUALITIES)), -1)
         for minor, functions in enumerate(self.functions):
-            positions[(minor, *functions.T)] = np.arange(len(functions))
+            positions[(minor, *functions[::-1].T)] = np.arange(len(functions))[::-1]
         return positions
 
     @cached_property
@@ -83,4 +96,4 @@ class Vocabulary:
     @cached_property
     def chords(self) -> np.ndarray:
         """[KEYS, F] each function's root and quality as one number."""
-        return self.states["root"][..., 0].astype(np.int64) * CHORD_QUALITIES + self.states["quality"][..., 0]
+        return self.states["root"][..., 0].astype(np.int64) * self.qualities + self.states["quality"][..., 0]

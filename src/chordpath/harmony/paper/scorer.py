@@ -84,6 +84,7 @@ class PaperScorer:
         level: Level | None = None,
         key: Key | None = None,
         pins: Sequence[Mark] = (),
+        style: str = "",
     ) -> Lattice:
         bounds, counts = piece if isinstance(piece, Counts) else Counts.of(piece, level or self.level)
         states = np.union1d(self.states, states_of(pin.label for pin in pins if pin.label))

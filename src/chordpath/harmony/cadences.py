@@ -1,0 +1,37 @@
+"""Cadences and phrase ends: peaks in the network's belief, each on the label where it arrives."""
+
+import numpy as np
+
+from chordpath.harmony.lattice import Lattice
+from chordpath.music.label import CADENCES, Span
+from chordpath.music.piece import EPSILON
+
+REACH = 2.0  # Quarter notes within which belief counts toward one arrival.
+THRESHOLD = 0.4
+UNMARKED_STYLES = ("pop",)  # Cadences were learned from classical music, whose kinds do not fit these.
+
+
+def with_cadences(spans: list[Span], lattice: Lattice) -> list[Span]:
+    if lattice.phrasing is None or not lattice.phrasing.size or lattice.style in UNMARKED_STYLES:
+        return spans
+    onsets, times = np.array([span.onset for span in spans]), lattice.bounds[:-1]
+    span_of = np.searchsorted(onsets, times + EPSILON) - 1
+    is_early = times < onsets[span_of] + REACH + EPSILON
+    chances = np.add.reduceat(lattice.phrasing * is_early[:, None], np.searchsorted(times, onsets - EPSILON))
+    for at, kinds in _peaks(onsets, chances[:, :-1]):
+        confidence = min(float(kinds.max()), 1.0)
+        spans[at] = spans[at]._replace(cadence=CADENCES[kinds.argmax()], cadence_confidence=confidence)
+    for at, _ in _peaks(onsets, chances[:, -1:]):
+        spans[at] = spans[at]._replace(phrase_end=True)
+    return spans
+
+
+def _peaks(onsets: np.ndarray, chances: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    """The likeliest span first takes the `chances`, [spans, kinds], of those near it. Some then have enough."""
+    totals, left, peaks = chances.sum(axis=1), chances.copy(), []
+    starts, stops = (np.searchsorted(onsets, onsets + side * (REACH + EPSILON)) for side in (-1, 1))
+    for at in np.argsort(-totals)[: np.count_nonzero(totals > THRESHOLD / 3)].tolist():
+        if left[at].any() and (near := left[starts[at] : stops[at]].sum(axis=0)).sum() > THRESHOLD:
+            peaks.append((at, near))
+            left[starts[at] : stops[at]] = 0
+    return peaks

@@ -1,0 +1,1 @@
+"""Train the full model's network. Needs torch, from the `train` extra; analysing imports nothing here."""

@@ -1,0 +1,79 @@
+"""Lower the network's loss on labelled pieces, an epoch at a time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.optim import Optimizer
+
+from chordpath.harmony.fitting.dataset import UNKNOWN, Batch, Sample, batches
+from chordpath.harmony.fitting.network import Network
+from chordpath.harmony.full.vocabulary import Vocabulary
+
+# The chord and the tonicized key follow from the function, but asking for them too speeds learning.
+BY_DURATION = {"key": 1.0, "function": 1.0, "inversion": 1.0, "chord": 0.3, "tonicized": 0.3}
+BY_FRAME = {"change": 0.25, "style": 0.1, "cadence": 2.0, "phrase_end": 1.0}
+
+
+def losses(network: Network, batch: Batch) -> dict[str, Tensor]:
+    """The mean cross entropy of each output head, weighted as in the whole loss."""
+    device = network.mode.device
+    given = {name: torch.from_numpy(values).to(device) for name, values in batch.items()}
+    target = {name: given[name].flatten() for name in (*BY_DURATION, *BY_FRAME, "weight")}
+    is_fast = device.type == "cuda" or bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    with torch.autocast(device.type, torch.bfloat16, enabled=is_fast):
+        style = functional.one_hot(given["style"], network.style.out_features).float()
+        scores = network(given["pitches"], given["frames"], style)
+        heard = scores.key.argmax(dim=1)
+        key = torch.where(target["key"] == UNKNOWN, heard, target["key"])
+        cadence, end = network.phrases(scores.summary, heard[:, None], given["pitches"], given["frames"])
+        logits = scores._asdict() | {
+            "function": network.functions(scores, key[:, None])[:, 0],
+            "inversion": network.inversions_of(scores, target["chord"].clamp(0)),
+            "cadence": cadence,
+            "phrase_end": functional.pad(end[:, None], (1, 0)),
+        }
+    errors = {
+        name: functional.cross_entropy(logits[name], target[name], ignore_index=UNKNOWN, reduction="none")
+        for name in BY_DURATION | BY_FRAME
+    }
+    # Where only the chord is known, any function of that chord in the key is right.
+    fits = (network.chord_of[key] == target["chord"][:, None]) & (target["function"][:, None] == UNKNOWN)
+    rows = fits.any(dim=1).nonzero()[:, 0]
+    chances = logits["function"][rows].log_softmax(dim=1).masked_fill(~fits[rows], -torch.inf)
+    errors["function"] = errors["function"].index_add(0, rows, -chances.logsumexp(dim=1))
+    result = {name: share * (errors[name] * target["weight"]).mean() for name, share in BY_DURATION.items()}
+    return result | {name: share * errors[name].mean() for name, share in BY_FRAME.items()}
+
+
+def run_epoch(
+    network: Network,
+    optimisers: Sequence[Optimizer],
+    samples: Sequence[Sample],
+    vocabulary: Vocabulary,
+    rate: float,
+    place: tuple[int, int],
+    seed: int,
+) -> float:
+    """One pass over the samples, and its mean loss. `place` is the epochs done and the epochs in all.
+
+    The learning rate rises quickly to `rate`, stays there, and falls to nothing over the last 70% of the fit.
+    """
+    epoch, epochs = place
+    random, history = np.random.default_rng([seed, epoch]), []
+    torch.manual_seed(int(random.integers(2**31)))
+    network.train()
+    for share, batch in batches(samples, vocabulary, random):
+        network.zero_grad()
+        loss = torch.stack(list(losses(network, batch).values())).sum()
+        loss.backward()
+        history.append(loss.item())
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+        done = (epoch + share) / epochs
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = rate * min(0.05 + 50 * done, 1, (1 - done) / 0.7)
+            optimiser.step()
+    network.eval()
+    return float(np.mean(history))

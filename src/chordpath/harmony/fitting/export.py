@@ -1,0 +1,67 @@
+"""The network as an ONNX graph, for the analyser to run without torch, and back, to train it further."""
+
+import io
+import warnings
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from chordpath.harmony.fitting.network import Network
+from chordpath.harmony.full.inputs import FRAME_CHANNELS, PITCH_CHANNELS
+from chordpath.harmony.full.vocabulary import KEYS
+
+SUPPOSED_KEYS = 3
+BY_FRAME = {"pitches": (64, 12, PITCH_CHANNELS), "frames": (64, FRAME_CHANNELS), "claims": (64, KEYS)}
+
+
+class Inference(nn.Module):
+    """One piece's probabilities, with functions worked out for each frame's likeliest keys."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pitches: Tensor, frames: Tensor, claims: Tensor, style: Tensor) -> tuple[Tensor, ...]:
+        scores = self.network(pitches[None], frames[None], style[None, None])
+        unclaimed = (1 - claims.sum(dim=1, keepdim=True)).clamp(min=0)
+        key, keys = (claims + unclaimed * scores.key.softmax(dim=1)).topk(SUPPOSED_KEYS)
+        cadence, phrase_end = self.network.phrases(scores.summary, keys[:, :1], pitches[None], frames[None])
+        return (
+            keys,
+            key[None],
+            self.network.functions(scores, keys).softmax(dim=2)[None],
+            scores.chord.softmax(dim=1),
+            self.network.inversions(scores)[None],
+            scores.change.softmax(dim=1),
+            torch.cat([cadence.softmax(dim=1)[:, 1:], phrase_end.sigmoid()[:, None]], dim=1),
+            scores.style.mean(dim=0),
+        )
+
+
+def to_onnx(network: Network) -> bytes:
+    """Constants are not folded, so the graph holds each parameter once, under its own name."""
+    file, example = io.BytesIO(), BY_FRAME | {"style": (network.style.out_features,)}
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            Inference(network).cpu().eval(),
+            tuple(torch.zeros(shape) for shape in example.values()),
+            file,  # type: ignore[arg-type]
+            input_names=list(example),
+            dynamic_axes={name: {0: "time"} for name in BY_FRAME},
+            opset_version=17,
+            do_constant_folding=False,
+            dynamo=False,
+        )
+    return file.getvalue()
+
+
+def parameters_of(graph: bytes) -> dict[str, np.ndarray]:
+    """The parameters of the network that `to_onnx` exported, by name."""
+    stored = onnx.load_from_string(graph).graph
+    arrays = {each.name: onnx.numpy_helper.to_array(each) for each in stored.initializer}
+    # The export keeps just one of several equal parameters.
+    copies = (node for node in stored.node if node.op_type == "Identity" and node.input[0] in arrays)
+    arrays |= {node.output[0]: arrays[node.input[0]] for node in copies}
+    return {name.removeprefix("network."): array for name, array in arrays.items()}

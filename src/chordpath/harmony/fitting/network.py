@@ -1,0 +1,221 @@
+"""The network, in torch. The analyser runs its ONNX export.
+
+Every pitch class passes through the same layers and sees the others by their interval from it, so what is
+learned in one key holds in all twelve. A label's probability is that of its key, times that of its function
+in that key, times that of its inversion.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from chordpath.harmony.full.inputs import BASS, FRAME_CHANNELS, PITCH_CHANNELS, SOUNDING, TOP
+from chordpath.harmony.full.vocabulary import BASS_INTERVALS, INVERSIONS, Vocabulary
+from chordpath.music.label import CADENCES
+
+STRIDE = 4  # The layers that hear the wider context take this many frames at a step.
+DROPOUT = 0.1
+WIDE_DROPOUT = 2 * DROPOUT
+CHANGES = 4  # From the frame before: nothing, the inversion, the chord, the key.
+INNER_LAYERS = ("early", "context", "late", "in_key", "phrases.read", "phrases.times")
+PHRASE_WIDTH = 64
+OUTER_PARTS = [SOUNDING, BASS, TOP]
+ROTATIONS = (torch.arange(12)[:, None] + torch.arange(12)) % 12
+INTERVALS = ((torch.arange(12) - torch.arange(12)[:, None]) % 12).flatten()  # From each pitch class to each.
+
+
+class Shape(NamedTuple):
+    """The sizes of a network. A model file records them."""
+
+    width: int = 64  # For each frame and pitch class.
+    shared: int = 8  # Of those, what the other pitch classes see.
+    context_width: int = 96
+    context_dilations: tuple[int, ...] = (2, 4, 8)
+    summary: int = 20  # What the function's head sees of each pitch class.
+    function_width: int = 192
+
+
+def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
+    """Drop a channel in all pitch classes at once, an eighth of a window at a time."""
+    if not training:
+        return x
+    kept = functional.dropout(x.new_ones(len(x), 8, 1, 1, x.shape[-1]), rate)
+    return (x.unflatten(1, (8, -1)) * kept).flatten(1, 2)
+
+
+def zeroed(inputs: int, outputs: int, bias: bool = True) -> nn.Linear:
+    """A layer that adds nothing until it has learned to."""
+    layer = nn.Linear(inputs, outputs, bias)
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+def along_time(x: Tensor, layer: nn.Linear, reach: int) -> Tensor:
+    """`layer` on [batch, time, any, width] at each time and `reach` before and after it."""
+    kernel = layer.weight.unflatten(1, (3, 1, -1)).permute(0, 3, 1, 2)
+    moved = functional.conv2d(x.permute(0, 3, 1, 2), kernel, layer.bias, 1, (reach, 0), (reach, 1))
+    return moved.permute(0, 2, 3, 1)
+
+
+def from_tonic(x: Tensor, tonic: Tensor) -> Tensor:
+    """[M, K, 12 * width] the pitch classes of [M, 12, width], counted from each of [M, K] tonics."""
+    rows = 12 * torch.arange(x.shape[0], device=x.device)[:, None, None] + ROTATIONS.to(x.device)[tonic]
+    return functional.embedding(rows, x.flatten(0, 1)).flatten(2)
+
+
+class Block(nn.Module):
+    """A residual layer over [batch, time, 12, width]: its past and future, and the other pitch classes."""
+
+    def __init__(self, width: int, dilation: int, shared: int, rate: float) -> None:
+        super().__init__()
+        self.dilation, self.rate = dilation, rate
+        self.time = nn.Linear(3 * width, width)
+        self.share = nn.Linear(width, shared)
+        self.intervals = nn.Linear(12 * shared, width, bias=False)
+        self.out = zeroed(width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        width = x.shape[-1]
+        by_interval = self.intervals.weight.unflatten(1, (12, -1)).index_select(1, INTERVALS.to(x.device))
+        circulant = by_interval.reshape(width, 12, -1).transpose(0, 1).flatten(0, 1)
+        across = functional.linear(self.share(x).flatten(2), circulant).unflatten(2, (12, width))
+        along = along_time(x, self.time, self.dilation)
+        hidden = torch.relu(along + across)
+        return x + self.out(dropout(hidden, self.rate, self.training))
+
+
+class Context(nn.Module):
+    """The long view that keys need, at a quarter of the frame rate."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        width = shape.context_width
+        self.down = nn.Linear(shape.width, width)
+        self.before = Block(width, 1, 8, WIDE_DROPOUT)
+        self.memory = nn.LSTM(width, width // 2, bidirectional=True)
+        self.after = nn.Sequential(
+            *(Block(width, reach, 8, WIDE_DROPOUT) for reach in shape.context_dilations)
+        )
+        self.up = nn.Linear(width, shape.width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        batch = x.shape[0]
+        steps = x.reshape(batch, -1, STRIDE, 12, self.up.out_features)
+        coarse = self.before(self.down(steps.mean(dim=2)))
+        remembered, _ = self.memory(coarse.transpose(0, 1).flatten(1, 2))
+        remembered = remembered.reshape(-1, batch, 12, self.up.in_features).transpose(0, 1)
+        coarse = self.after(coarse + dropout(remembered, WIDE_DROPOUT, self.training))
+        return (steps + self.up(coarse)[:, :, None]).flatten(1, 2)
+
+
+class Phrases(nn.Module):
+    """The output head for cadences and phrase ends. It hears the music from its likeliest tonic."""
+
+    def __init__(self, summary: int) -> None:
+        super().__init__()
+        self.read = nn.Linear(12 * (summary + len(OUTER_PARTS)) + FRAME_CHANNELS + 1, PHRASE_WIDTH)
+        self.times = nn.ModuleList(nn.Linear(3 * PHRASE_WIDTH, PHRASE_WIDTH) for _ in range(5))
+        self.marks = zeroed(PHRASE_WIDTH, len(CADENCES) + 1)
+
+    def forward(self, summary: Tensor, key: Tensor, pitches: Tensor, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits of no cadence and each of CADENCES, [M, 7], and of a phrase end, [M]."""
+        heard = torch.cat([summary, pitches[..., OUTER_PARTS].flatten(0, 1).to(summary.dtype)], dim=-1)
+        given = [from_tonic(heard, key // 2)[:, 0], frames.flatten(0, 1), (key % 2).float()]
+        x = self.read(torch.cat(given, dim=1)).reshape(frames.shape[0], -1, 1, PHRASE_WIDTH)
+        for level, layer in enumerate(self.times):
+            x = x + dropout(torch.relu(along_time(x, layer, 2**level)), WIDE_DROPOUT, self.training)
+        logits = self.marks(x).flatten(0, 2).float() - 5  # Both are rare.
+        return functional.pad(logits[:, :-1], (1, 0)), logits[:, -1]
+
+
+class Scores(NamedTuple):
+    """Logits for each of M frames, and what the heads that depend on a key or a chord go on from."""
+
+    style: Tensor  # [M, styles]
+    key: Tensor  # [M, KEYS]
+    tonicized: Tensor  # [M, KEYS]
+    chord: Tensor  # [M, 12 * qualities]
+    change: Tensor  # [M, CHANGES]
+    bass: Tensor  # [M, 12]
+    summary: Tensor  # [M, 12, summary]
+    hidden: Tensor  # [M, 12, width]
+
+
+class Network(nn.Module):
+    chord_of: Tensor
+    tonicized_of: Tensor
+    bass_of: Tensor
+    impossible: Tensor
+
+    def __init__(self, vocabulary: Vocabulary, styles: int, shape: Shape) -> None:
+        super().__init__()
+        width, self.qualities, self.count = shape.width, vocabulary.qualities, vocabulary.functions.shape[1]
+        self.read_pitches = nn.Linear(PITCH_CHANNELS, width)
+        self.read_frames = nn.Linear(FRAME_CHANNELS, width)
+        self.early = nn.Sequential(*(Block(width, reach, shape.shared, DROPOUT) for reach in (1, 2)))
+        self.style = zeroed(width, styles)
+        self.read_style = zeroed(styles, width, bias=False)
+        self.context = Context(shape)
+        self.late = nn.Sequential(*(Block(width, reach, shape.shared, DROPOUT) for reach in (4, 1)))
+        self.sizes = [2, 2, self.qualities, CHANGES, 1, shape.summary]
+        self.heads = nn.Linear(width, sum(self.sizes))
+        self.inversion = nn.Linear(width, self.qualities * INVERSIONS)
+        self.in_key = nn.Linear(12 * shape.summary, shape.function_width)
+        self.mode = nn.Parameter(torch.zeros(2, shape.function_width))
+        self.function = nn.Linear(shape.function_width, 2 * self.count)
+        self.phrases = Phrases(shape.summary)
+
+        states, intervals = vocabulary.states[..., 0], torch.tensor(BASS_INTERVALS[: self.qualities])
+        for name, table in {
+            "chord_of": torch.tensor(vocabulary.chords),
+            "tonicized_of": torch.tensor(2 * states["tonicized"] + states["tonicized_minor"]).long(),
+            "bass_of": ((torch.arange(12)[:, None, None] + intervals) % 12).flatten(0, 1),
+            "impossible": -30.0 * (intervals < 0).repeat(12, 1),
+        }.items():
+            self.register_buffer(name, table, persistent=False)
+
+    def forward(self, pitches: Tensor, frames: Tensor, style: Tensor) -> Scores:
+        """A batch of windows with M frames in all. Where the one-hot `style` is all 0, the window's is guessed."""
+        x = self.early(self.read_pitches(pitches) + self.read_frames(frames)[:, :, None])
+        heard = self.style(x.mean(dim=2)).float().log_softmax(dim=2)
+        if not self.training:
+            overall = heard.mean(dim=1, keepdim=True)
+            style = style + (1 - style.sum(dim=2, keepdim=True)) * (overall == overall.amax(2, keepdim=True))
+        x = self.context(x + self.read_style(style)[:, :, None])
+        hidden = self.late(x).flatten(0, 1)
+        *logits, summary = self.heads(hidden).split(self.sizes, dim=-1)
+        key, tonicized, chord, change, bass = (each.float() for each in logits)
+        return Scores(
+            heard.flatten(0, 1),
+            *(each.flatten(1) for each in (key, tonicized, chord)),
+            change.mean(dim=1),
+            bass[..., 0],
+            summary,
+            hidden,
+        )
+
+    def functions(self, scores: Scores, keys: Tensor) -> Tensor:
+        """[M, K, F] logits of each function, supposing each of the [M, K] keys."""
+        minor = keys % 2
+        hidden = self.in_key(from_tonic(scores.summary, keys // 2)) + functional.embedding(minor, self.mode)
+        both = self.function(torch.relu(hidden)).float()
+        own = torch.where(minor[..., None] == 1, both[..., self.count :], both[..., : self.count])
+        chord = scores.chord.gather(1, self.chord_of[keys].flatten(1))
+        tonicized = scores.tonicized.gather(1, self.tonicized_of[keys].flatten(1))
+        return own + (chord + tonicized).reshape(own.shape)
+
+    def inversions(self, scores: Scores) -> Tensor:
+        """[M, 12 * qualities, INVERSIONS] logits of each chord's inversions."""
+        own = self.inversion(scores.hidden).reshape(-1, 12 * self.qualities, INVERSIONS)
+        bass = functional.one_hot(self.bass_of.flatten(), 12).float()
+        return own + functional.linear(scores.bass, bass, self.impossible.flatten()).reshape(own.shape)
+
+    def inversions_of(self, scores: Scores, chord: Tensor) -> Tensor:
+        """[M, INVERSIONS] the same for just one chord a frame, which is all that training needs."""
+        frame = torch.arange(len(chord), device=chord.device)
+        at_root = functional.embedding(12 * frame + chord // self.qualities, scores.hidden.flatten(0, 1))
+        own = self.inversion(at_root).float().unflatten(1, (-1, INVERSIONS))[frame, chord % self.qualities]
+        return own + scores.bass.gather(1, self.bass_of[chord]) + self.impossible[chord]
