@@ -41,6 +41,9 @@ train:
 full:
   fit_scorer: true
   epochs: 32
+  exercises: 15000
+  styles: {chorale: [chorales], pop: [pop]}
+  weights: {an: 2, chorales: 3, pop: 0.4, asap: 0.4}
   loss: numeral
 
 oom:

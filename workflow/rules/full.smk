@@ -18,7 +18,8 @@ if config["full"]["fit_scorer"]:
             runtime=growing(10, config["full"]["epochs"] / 2),
         params:
             code=code("fit_scorer"),
-            settings={key: config["full"][key] for key in ("epochs", "seed", "favour")},
+            settings={key: config["full"][key] for key in ("epochs", "seed", "exercises")},
+            emphasis={key: config["full"][key] for key in ("styles", "weights", "favour")},
         script:
             "../../scripts/fit_scorer.py"
 
@@ -63,7 +64,8 @@ rule adapt:
     params:
         code=code("adapt"),
         part=lambda wildcards: TRIALS[wildcards.trial].adapted_on,
-        settings={key: config["full"][key] for key in ("loss", "seed", "favour")},
+        settings={key: config["full"][key] for key in ("loss", "seed")},
+        emphasis={key: config["full"][key] for key in ("styles", "weights", "favour")},
         loss_file=FILES.get(config["full"]["loss"]),
     script:
         "../../scripts/adapt.py"

@@ -12,3 +12,6 @@ properties:
   fit_scorer: {type: boolean, default: false}
   epochs: {type: integer, minimum: 1, maximum: 10000, default: 20}
   favour: {type: array, items: {type: string}, default: []}
+  weights: {type: object, additionalProperties: {type: number, exclusiveMinimum: 0, maximum: 100}}
+  styles: {type: object, additionalProperties: {type: array, items: {type: string}}}
+  exercises: {type: integer, minimum: 0, maximum: 100000, default: 0}

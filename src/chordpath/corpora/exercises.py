@@ -27,11 +27,11 @@ DEGREES = (
         "I": ("I I I I6", "IV IV IV V V V V ii ii vi vi iii vii I iv"),
         "ii": ("ii ii ii6 ii6 ii7 ii65 ii42 ii43", "V V V V V V vii iii I"),
         "iii": ("iii iii iii iii6 iii7", "vi vi IV IV ii"),
-        "IV": ("IV IV IV IV IV IV6 IV64 IVM7", "V V V V I I I ii vii iv"),
+        "IV": ("IV IV IV IV IV IV6 IV64 IVM7", "V V V V I I I ii vii iv iv"),
         "V": ("V V V V V V7 V7 V7 V6 V65 V43 V42 V64", "I I I I I I I vi vi IV V"),
         "vi": ("vi vi vi vi vi6 vi7", "ii ii IV IV V V iii I"),
         "vii": ("viio viio6 viio6 viio7 viiø7", "I I I I iii"),
-        "iv": ("iv iv iv iv6 bVI iiø65 N6", "I V V"),
+        "iv": ("iv iv iv iv6 bVI iiø65 N6", "I I V V"),
     },
     {
         "I": ("i i i i6", "iv iv iv V V V V ii ii VI VI III VII vii I v N"),
@@ -78,6 +78,7 @@ EXTENSIONS = {
     "dom7": ("", "", "", "9", "13", "9 13", "b9", "#9", "#9", "b9 b13", "9 #11"), "dom7sus4": ("", "", "9"),
 }  # fmt: skip
 METERS = {0.5: (2, 4), 1: (4, 4, 4, 3, 2), 2: (4, 4, 4, 2), 3: (3,), 4: (4,), 8: (4,)}  # By a chord's length.
+WEIGHT = 0.2  # A fifth of them in each epoch, so that none is learned by heart.
 
 Voicing = list[tuple[int, int]]  # The pitch and spelling of each note, from the bass up.
 
@@ -95,9 +96,10 @@ def generate(count: int, seed: int = 0) -> list[LabelledPiece]:
             numerals = _progression(key, random)
             spans = _with_cadence([Span(0, 0, parse_numeral(text, key)) for text in numerals])
             voicings = _voicings([span.label for span in spans], random)
-            is_plain = all(text.rstrip("7").isalpha() and text[0] in "IViv" for text in numerals)
-            style = _pick(random, "classical classical chorale" + " pop" * is_plain)
-        pieces.append(replace(_performed(f"exercises/{number}", spans, voicings, random), style=style))
+            style = _pick(random, "classical classical chorale")
+        pieces.append(
+            replace(_performed(f"exercises/{number}", spans, voicings, random), style=style, weight=WEIGHT)
+        )
     return pieces
 
 
@@ -212,8 +214,8 @@ def _jazz_voicing(span: Span, random: Generator) -> Voicing:
 
 
 def _voicings(labels: list[Label], random: Generator) -> list[Voicing]:
-    """The chords in one texture: in four parts, folded into an octave, in thirds over a bass, or close."""
-    texture = _pick(random, "parts parts parts folded folded thirds close")
+    """The chords in one texture: in four parts, within an octave, in thirds over a bass, close or open."""
+    texture = _pick(random, "parts parts parts parts folded folded thirds close open open")
     low, floor = int(random.integers(36, 49)), int(random.integers(55, 65))
     floor = max(floor, low + 12)
     voicings: list[Voicing] = []
@@ -226,6 +228,9 @@ def _voicings(labels: list[Label], random: Generator) -> list[Voicing]:
         elif texture == "close":
             turned = tones[label.inversion :] + tones[: label.inversion]
             voicings.append(_stacked(floor - 7, turned))
+        elif texture == "open":
+            upper = [tone for tone in tones if tone != label.bass] + [label.root] * (len(tones) == 3)
+            voicings.append(_stacked(low + 4, [label.bass, *random.permutation(upper).tolist()]))
         else:
             last = voicings[-1][1:] if voicings else [(floor + 4 * part, 0) for part in range(3)]
             voicings.append([bass, *_led(last, label, bass[0], random)])

@@ -27,7 +27,7 @@ def with_cadences(spans: list[Span], lattice: Lattice) -> list[Span]:
 
 
 def _peaks(onsets: np.ndarray, chances: np.ndarray) -> list[tuple[int, np.ndarray]]:
-    """The likeliest span first takes the `chances`, [spans, kinds], of those near it. Some then have enough."""
+    """The spans that have enough `chances`, [spans, kinds], once the likeliest take their neighbours'."""
     totals, left, peaks = chances.sum(axis=1), chances.copy(), []
     starts, stops = (np.searchsorted(onsets, onsets + side * (REACH + EPSILON)) for side in (-1, 1))
     for at in np.argsort(-totals)[: np.count_nonzero(totals > THRESHOLD / 3)].tolist():

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from chordpath.formats.score import voiced
+from chordpath.formats.chord_symbols import voiced
 from chordpath.harmony.lattice import Lattice
 from chordpath.harmony.pitch_sets import chord_bits, members
 from chordpath.harmony.states import states_of

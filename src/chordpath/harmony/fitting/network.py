@@ -16,7 +16,7 @@ from chordpath.harmony.full.vocabulary import BASS_INTERVALS, INVERSIONS, Vocabu
 from chordpath.music.label import CADENCES
 
 STRIDE = 4  # The layers that hear the wider context take this many frames at a step.
-DROPOUT = 0.1
+DROPOUT = 0.12
 WIDE_DROPOUT = 2 * DROPOUT
 CHANGES = 4  # From the frame before: nothing, the inversion, the chord, the key.
 INNER_LAYERS = ("early", "context", "late", "in_key", "phrases.read", "phrases.times")
@@ -178,7 +178,7 @@ class Network(nn.Module):
             self.register_buffer(name, table, persistent=False)
 
     def forward(self, pitches: Tensor, frames: Tensor, style: Tensor) -> Scores:
-        """A batch of windows with M frames in all. Where the one-hot `style` is all 0, the window's is guessed."""
+        """A batch of windows with M frames in all. `style` is one-hot, or all 0 to have it guessed."""
         x = self.early(self.read_pitches(pitches) + self.read_frames(frames)[:, :, None])
         heard = self.style(x.mean(dim=2)).float().log_softmax(dim=2)
         if not self.training:

@@ -11,7 +11,7 @@ NODES = 12
 
 
 class Candidates(NamedTuple):
-    """Probabilities for the nodes of a lattice. A network of format 1 has two output heads, later ones one."""
+    """Probabilities for the nodes of a lattice. Only a network of format 1 has two output heads."""
 
     nodes: np.ndarray  # [N, NODES] states
     key: np.ndarray  # [N, NODES, heads] of the node's key
