@@ -20,7 +20,7 @@ from chordpath.optimisers import optimisers_of, resume, save_checkpoint
 
 log = logging.getLogger(__name__)
 
-LEARNING_RATE = 4e-3
+LEARNING_RATE = 3e-3
 PLAIN_STYLE = "classical"
 
 
