@@ -1,0 +1,127 @@
+"""Train a model's network further on a corpus, for as long as that helps on validation pieces."""
+
+import copy
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from chordpath.files import InputError
+from chordpath.harmony.fitting import format_1
+from chordpath.harmony.fitting.dataset import Sample
+from chordpath.harmony.fitting.descent import expected_accuracy, run_epoch
+from chordpath.harmony.fitting.export import parameters_of, to_onnx
+from chordpath.harmony.fitting.fit import device_for, digest
+from chordpath.harmony.fitting.network import INNER_LAYERS, Network, Shape
+from chordpath.harmony.full.features import FEATURES
+from chordpath.harmony.full.scorer import NetworkScorer
+from chordpath.harmony.full.vocabulary import Vocabulary
+from chordpath.harmony.model import Model, Tuning
+from chordpath.music.fingerprint import signature
+from chordpath.music.labelled import LabelledPiece
+from chordpath.optimisers import optimisers_of, resume, save_checkpoint
+
+log = logging.getLogger(__name__)
+
+LEARNING_RATE = 2e-3
+EPOCH_NOTES = 60_000  # An epoch goes over a small corpus several times, up to so many notes,
+MOST_PASSES = 6  # but no more often than this.
+PATIENCE = 8  # Epochs without a gain on the validation pieces.
+UNLIKELY = -4.0  # The logit that a new function starts from.
+
+
+def fine_tune(
+    model: Model,
+    training: Sequence[LabelledPiece],
+    validation: Sequence[LabelledPiece],
+    *,
+    checkpoint: str | Path | None = None,
+    epochs: int = 20,
+    seed: int = 0,
+    threads: int = 1,
+    code: str = "",
+) -> Model:
+    """The model with its network trained further. Needs the `train` extra, and uses a GPU if torch has one.
+
+    Chords that `training` uses and the model lacks are added. Labels may be chords alone or keys alone.
+    Follow it with `adapt` on pieces outside `training`, to set the weights and confidences anew.
+
+    Parameters
+    ----------
+    validation
+        Pieces that choose the best epoch. If none is better than the start, `model` is returned as it is.
+    checkpoint
+        A file that keeps the progress, so that a stopped call goes on where it was.
+    code
+        Any text. A checkpoint is used only with the same text, pieces and settings.
+
+    Examples
+    --------
+    >>> better = adapt(fine_tune(Model.load("full"), training, validation), validation)  # doctest: +SKIP
+    """
+    start = model.scorer
+    if not isinstance(start, NetworkScorer):
+        raise InputError("a model of the paper's kind has no network to fine-tune")
+    training, validation = ([each for each in part if each.spans] for part in (training, validation))
+    if not training or not validation:
+        raise InputError("fine-tuning needs labelled pieces both to train on and to validate on")
+    styles = tuple(dict.fromkeys([*start.styles, *(each.style for each in training if each.style)]))
+
+    def sample(each: LabelledPiece, passes: float = 1) -> Sample:
+        style = each.style if each.style in styles else start.style_of(each.piece)
+        return Sample(replace(each, weight=each.weight * passes), styles.index(style) if style else 0)
+
+    passes = np.clip(EPOCH_NOTES / sum(len(each.piece.notes) for each in training), 1, MOST_PASSES)
+    samples, held_out = [sample(each, passes) for each in training], [sample(each) for each in validation]
+    vocabulary = start.vocabulary.extended([each.functions for each in samples])
+    torch.manual_seed(seed)
+    shape = Shape(**start.shape) if start.shape else format_1.SHAPE
+    network = _grown(start, vocabulary, max(len(styles), 1), shape).to(device_for(threads))
+    state = nn.ModuleDict({"network": network, "best": copy.deepcopy(network)})
+    state.register_buffer("accuracy", accuracy := torch.zeros(epochs + 1))
+    accuracy[0] = expected_accuracy(network, held_out, vocabulary)
+    optimisers = optimisers_of(network, INNER_LAYERS)
+    job = digest([*samples, *held_out], [epochs, seed, code, start.onnx])
+    for epoch in range(resume(Path(checkpoint), job, state, optimisers) if checkpoint else 0, epochs):
+        if epoch - accuracy.argmax() >= PATIENCE:
+            break
+        run_epoch(network, optimisers, samples, vocabulary, LEARNING_RATE, (epoch, epochs), seed)
+        accuracy[epoch + 1] = expected_accuracy(network, held_out, vocabulary)
+        if accuracy.argmax() == epoch + 1:
+            state["best"].load_state_dict(network.state_dict())
+        if checkpoint:
+            save_checkpoint(Path(checkpoint), job, epoch + 1, state, optimisers)
+        log.info("epoch %d of %d: expected accuracy %.1f", epoch + 1, epochs, 100 * accuracy[epoch + 1])
+    if not (best := int(accuracy.argmax())):
+        return model
+    network.load_state_dict(state["best"].state_dict())
+    fitted_on = start.fitted_on | {each.name: signature(each.piece) for each in training}
+    scorer = NetworkScorer(to_onnx(network), vocabulary, fitted_on, styles, shape._asdict())
+
+    def carried(tuning: Tuning) -> Tuning:
+        by_name = dict(zip(start.feature_names, tuning.weights, strict=True))
+        return tuning._replace(weights=np.array([by_name.get(name, 0) for name in FEATURES]))
+
+    card = model.card | {"fine_tuned": {"pieces": len(training), "epochs": best, "seed": seed}}
+    by_style = {style: carried(tuning) for style, tuning in model.by_style.items()}
+    weights = carried(model.tuning("")).weights
+    return replace(model, scorer=scorer, weights=weights, card=card, by_style=by_style)
+
+
+def _grown(start: NetworkScorer, vocabulary: Vocabulary, styles: int, shape: Shape) -> Network:
+    """The scorer's network with room for more inputs, styles and functions, which add nothing as yet."""
+    network = Network(vocabulary, styles, shape).eval()
+    stored = (parameters_of if start.shape else format_1.parameters_of)(start.onnx)
+    room = vocabulary.functions.shape[1] - start.vocabulary.functions.shape[1]
+    for name, fill in ("function.weight", 0), ("function.bias", UNLIKELY):
+        modes = np.split(stored[name], 2)
+        stored[name] = np.concatenate([[*mode, *np.full((room, *mode.shape[1:]), fill)] for mode in modes])
+    with torch.no_grad():
+        for name, parameter in network.named_parameters():
+            if name in stored:
+                parameter.zero_()[tuple(map(slice, stored[name].shape))] = torch.tensor(stored[name])
+    return network
