@@ -36,9 +36,10 @@ class Sample:
             "phrase_end": np.array([span.phrase_end for span in spans], int),
         }
 
-    def frames(self, vocabulary: Vocabulary, random: Generator) -> Batch:
-        """The inputs, targets and weight of each frame of the piece, augmented at random."""
-        piece, (onsets, ends) = augmented(self.labelled, self.times, random)
+    def frames(self, vocabulary: Vocabulary, random: Generator | None) -> Batch:
+        """The inputs, targets and weight of each frame of the piece, augmented if `random` is given."""
+        piece, times = self.labelled.piece, self.times
+        piece, (onsets, ends) = augmented(self.labelled, times, random) if random else (piece, times)
         bounds = frame_bounds(piece, "onset")
         inputs = inputs_of(piece, bounds)
         lengths = np.diff(bounds)

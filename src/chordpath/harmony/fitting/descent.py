@@ -9,7 +9,7 @@ from torch.nn import functional
 from torch.optim import Optimizer
 
 from chordpath.harmony.fitting.dataset import UNKNOWN, Batch, Sample, batches
-from chordpath.harmony.fitting.network import Network
+from chordpath.harmony.fitting.network import STRIDE, Network
 from chordpath.harmony.full.vocabulary import Vocabulary
 
 # The chord and the tonicized key follow from the function, but asking for them too speeds learning.
@@ -17,8 +17,8 @@ BY_DURATION = {"key": 1.0, "function": 1.0, "inversion": 1.0, "chord": 0.3, "ton
 BY_FRAME = {"change": 0.25, "style": 0.1, "cadence": 2.0, "phrase_end": 1.0}
 
 
-def losses(network: Network, batch: Batch) -> dict[str, Tensor]:
-    """The mean cross entropy of each output head, weighted as in the whole loss."""
+def errors_of(network: Network, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
+    """The cross entropy of each output head in each frame, and the frames' weights."""
     device = network.mode.device
     given = {name: torch.from_numpy(values).to(device) for name, values in batch.items()}
     target = {name: given[name].flatten() for name in (*BY_DURATION, *BY_FRAME, "weight")}
@@ -44,8 +44,24 @@ def losses(network: Network, batch: Batch) -> dict[str, Tensor]:
     rows = fits.any(dim=1).nonzero()[:, 0]
     chances = logits["function"][rows].log_softmax(dim=1).masked_fill(~fits[rows], -torch.inf)
     errors["function"] = errors["function"].index_add(0, rows, -chances.logsumexp(dim=1))
-    result = {name: share * (errors[name] * target["weight"]).mean() for name, share in BY_DURATION.items()}
-    return result | {name: share * errors[name].mean() for name, share in BY_FRAME.items()}
+    return errors, target["weight"]
+
+
+@torch.no_grad()
+def expected_accuracy(network: Network, samples: Sequence[Sample], vocabulary: Vocabulary) -> float:
+    """The mean probability that the network gives to all that the labels state, over the labelled time."""
+    right = total = 0.0
+    for sample in samples:
+        frames = sample.frames(vocabulary, None)
+        count = len(frames["weight"])
+        padded = {
+            name: v.take(np.arange(count + -count % STRIDE), 0, mode="clip") for name, v in frames.items()
+        }
+        errors, _ = errors_of(network, {name: values[None] for name, values in padded.items()})
+        chance = torch.exp(-errors["key"] - errors["function"] - errors["inversion"])[:count].cpu().numpy()
+        weight = frames["weight"] * ((frames["key"] != UNKNOWN) | (frames["chord"] != UNKNOWN))
+        right, total = right + float(chance @ weight), total + float(weight.sum())
+    return right / max(total, 1e-9)
 
 
 def run_epoch(
@@ -67,7 +83,9 @@ def run_epoch(
     network.train()
     for share, batch in batches(samples, vocabulary, random):
         network.zero_grad()
-        loss = torch.stack(list(losses(network, batch).values())).sum()
+        errors, weight = errors_of(network, batch)
+        terms = [share * (errors[name] * weight).mean() for name, share in BY_DURATION.items()]
+        loss = torch.stack([*terms, *(share * errors[name].mean() for name, share in BY_FRAME.items())]).sum()
         loss.backward()
         history.append(loss.item())
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)

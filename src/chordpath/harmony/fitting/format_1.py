@@ -7,7 +7,13 @@ from chordpath.harmony.fitting.network import Shape
 from chordpath.music.label import QUALITIES
 
 SHAPE = Shape(width=48, shared=6, context_width=80, context_dilations=(2, 4), summary=16, function_width=128)
-LAYERS = {"layers.0": "early.0", "layers.1": "early.1", "layers.2": "context", "layers.3": "late.0", "layers.4": "late.1"}
+LAYERS = {
+    "layers.0": "early.0",
+    "layers.1": "early.1",
+    "layers.2": "context",
+    "layers.3": "late.0",
+    "layers.4": "late.1",
+}
 OLD_QUALITIES = 12
 UNLIKELY = -6.0  # The logit of each quality that it lacked.
 
@@ -30,7 +36,9 @@ def parameters_of(graph: bytes) -> dict[str, np.ndarray]:
         heads = found[f"heads.{kind}"]
         keys_and_chords, found[f"inversion.{kind}"], change, summary = np.split(heads, [16, 64, 68])
         new_chords = np.full((len(QUALITIES) - OLD_QUALITIES, *heads.shape[1:]), fill)
-        found[f"heads.{kind}"] = np.concatenate([keys_and_chords, new_chords, change, 0 * change[:1], summary])
+        found[f"heads.{kind}"] = np.concatenate(
+            [keys_and_chords, new_chords, change, 0 * change[:1], summary]
+        )
     found["mode"] = found["mode.weight"]
     return {LAYERS.get(name[:8], name[:8]) + name[8:]: array for name, array in found.items()}
 
