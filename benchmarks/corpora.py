@@ -17,12 +17,12 @@ from chordpath.corpora.duplicates import Pair, same_music
 from chordpath.formats.labels.reader import read_labels, read_marks
 from chordpath.formats.labels.statements import Bar, Timeline
 from chordpath.harmony.metrics import evaluate
-from chordpath.music.fingerprint import signature
 from chordpath.music.label import CHORD_TONES, Key
 from chordpath.music.labelled import LabelledPiece, merged
 from chordpath.music.numeral import parse_numeral
 from chordpath.music.piece import Piece
 from chordpath.music.pitch import parse_pitch, pitch_name
+from chordpath.music.signatures import signature
 
 
 def equals_reference(labelled: LabelledPiece, references: Path) -> bool:

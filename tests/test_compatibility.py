@@ -2,7 +2,6 @@
 
 import csv
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -32,17 +31,6 @@ def stored_words(name):
     return [(float(row["onset"]), row["key"], row["numeral"]) for row in stored_rows(name)]
 
 
-@pytest.fixture(scope="module")
-def full_model(tmp_path_factory):
-    command = ["git", "show", "7e07448:src/chordpath/models/full.model"]
-    try:
-        content = subprocess.run(command, cwd=OLD, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        pytest.skip("needs the repository's history, which holds the full model of 0.1.0")
-    (path := tmp_path_factory.mktemp("old") / "full.model").write_bytes(content)
-    return path
-
-
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_of_its_manual_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -54,7 +42,7 @@ def test_the_examples_of_its_manual_run(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("kind", ["paper", "full"])
 def test_a_model_gives_the_same_analysis_also_once_saved_again(kind, request, tmp_path):
-    path = OLD / "paper.model" if kind == "paper" else request.getfixturevalue("full_model")
+    path = OLD / "paper.model" if kind == "paper" else request.getfixturevalue("first_full_model")
     Model.load(path).save(tmp_path / "again.model")
     confidences = [float(row["confidence"]) for row in stored_rows(f"{kind}.tsv")]
     for model in path, tmp_path / "again.model":

@@ -8,7 +8,7 @@ import pytest
 from chordpath.corpora import splits
 from chordpath.corpora.duplicates import Pair, same_music
 from chordpath.files import InputError
-from chordpath.music.fingerprint import SIZE, is_among, signature
+from chordpath.music.signatures import SIZE, is_among, signature
 
 NAMES = [f"set/{number}" for number in range(1000)]
 

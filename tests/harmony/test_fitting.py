@@ -1,58 +1,121 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
 from chordpath.harmony.analyser import label_piece  # noqa: E402
-from chordpath.harmony.full import fitting, lessons  # noqa: E402
+from chordpath.harmony.fitting import dataset, fine_tuning, fit  # noqa: E402
+from chordpath.harmony.fitting.export import to_onnx  # noqa: E402
+from chordpath.harmony.fitting.network import Network, Shape  # noqa: E402
 from chordpath.harmony.full.inputs import FRAME_CHANNELS, PITCH_CHANNELS  # noqa: E402
-from chordpath.harmony.full.network import Network  # noqa: E402
 from chordpath.harmony.model import Model  # noqa: E402
+from chordpath.harmony.states import states_of  # noqa: E402
+from chordpath.music.label import Key  # noqa: E402
 from chordpath.optimisers import Muon  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(lessons, "BATCH", fitting.PARTS)
-    monkeypatch.setattr(lessons, "WINDOW", 64)
+    monkeypatch.setattr(dataset, "BATCH", 2)
+    monkeypatch.setattr(dataset, "WINDOW", 64)
 
 
 @pytest.fixture(scope="module")
 def pieces(realise):
-    return [realise("C", "I IV V7 I vi ii6 V I " * 3), realise("d", "i iv V i VI iv V7 i " * 3)]
+    minor = replace(realise("d", "i iv V i VI iv V7 i " * 3), style="lament")
+    return [realise("C", "I IV V7 I vi ii6 V I " * 3), minor]
+
+
+def stopping_after(module, monkeypatch, epoch):
+    """Make the fit in `module` stop once, just after it saves that epoch. Gives the epochs saved."""
+    save, saved = module.save_checkpoint, []
+
+    def save_and_stop_once(path, job, epochs, *state):
+        save(path, job, epochs, *state)
+        saved.append(epochs)
+        if len(saved) == epoch:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(module, "save_checkpoint", save_and_stop_once)
+    return saved
 
 
 def test_a_fitted_scorer_labels_its_music_in_another_key(pieces, realise, chorale, tmp_path):
-    scorer = fitting.fit_scorer(pieces, tmp_path / "checkpoint", epochs=100)
-    moved = realise("F#", "I IV V7 I vi ii6 V I " * 3)
-    spans = label_piece(moved.piece, Model(scorer, scorer.likelihood_weights))
-    assert {span[:3] for span in spans} >= {span[:3] for span in moved.spans[1:7]}
+    scorer = fit.fit_scorer(pieces, tmp_path / "checkpoint", epochs=80)
+    model, moved = Model(scorer, scorer.likelihood_weights), realise("F#", "I IV V7 I vi ii6 V I " * 3)
+    assert {span[:3] for span in label_piece(moved.piece, model)} >= {span[:3] for span in moved.spans[1:7]}
+    assert model.styles == ("classical", "lament")
     assert scorer.seen(pieces[0])
     assert not scorer.seen(type(moved)("chorale", chorale, []))
 
 
 def test_a_stopped_fit_resumes_to_the_same_network(pieces, tmp_path, monkeypatch):
-    whole = fitting.fit_scorer(pieces, tmp_path / "whole", epochs=3, favour=["C"])
-    save, saved = fitting.save_checkpoint, []
-
-    def save_and_stop_once(path, job, epochs, *state):
-        save(path, job, epochs, *state)
-        saved.append(epochs)
-        if saved == [1, 2]:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(fitting, "save_checkpoint", save_and_stop_once)
+    whole = fit.fit_scorer(pieces, tmp_path / "whole", epochs=3)
+    saved = stopping_after(fit, monkeypatch, 2)
     with pytest.raises(KeyboardInterrupt):
-        fitting.fit_scorer(pieces, tmp_path / "stopped", epochs=3, favour=["C"])
-    assert fitting.fit_scorer(pieces, tmp_path / "stopped", epochs=3, favour=["C"]).onnx == whole.onnx
+        fit.fit_scorer(pieces, tmp_path / "stopped", epochs=3)
+    assert fit.fit_scorer(pieces, tmp_path / "stopped", epochs=3).onnx == whole.onnx
     assert saved == [1, 2, 3]
-    fitting.fit_scorer(pieces[:1], tmp_path / "stopped", epochs=3, favour=["C"])
+    fit.fit_scorer(pieces, tmp_path / "stopped", epochs=3, code="changed")
     assert saved == [1, 2, 3, 1, 2, 3]
 
 
-def test_threads_do_not_change_the_network(pieces, tmp_path):
-    one, two = (fitting.fit_scorer(pieces, tmp_path / str(n), epochs=3, threads=n) for n in (1, 2))
-    assert one.onnx == two.onnx
+@pytest.fixture(scope="module", params=["shipped", "0.1.0"])
+def start(request, full):
+    return full if request.param == "shipped" else Model.load(request.getfixturevalue("first_full_model"))
+
+
+def test_a_network_is_read_back_from_its_model_file(start, chorale):
+    scorer = start.scorer
+    shape = Shape(**scorer.shape) if scorer.shape else fine_tuning.format_1.SHAPE
+    vocabulary = scorer.vocabulary.extended([])
+    network = fine_tuning._grown(scorer, vocabulary, max(len(scorer.styles), 1), shape)
+    again = replace(scorer, onnx=to_onnx(network), vocabulary=vocabulary)
+    before, after = (
+        label_piece(chorale, Model(replace(each, margin=1), scorer.likelihood_weights))
+        for each in (scorer, again)
+    )
+    assert [span[:3] for span in after] == [span[:3] for span in before]
+
+
+def test_fine_tuning_adds_a_chord_and_resumes(full, realise, tmp_path, monkeypatch):
+    training, validation, test = ([realise(key, "I IV iiø7/bVI V I " * 6)] for key in ("C", "E", "Ab"))
+    new = test[0].spans[2].label
+    assert full.scorer.vocabulary.index(states_of([new])) == -1
+    assert new not in [span.label for span in label_piece(test[0].piece, full)]
+    saved, options = stopping_after(fine_tuning, monkeypatch, 2), {"checkpoint": tmp_path / "c", "epochs": 30}
+    with pytest.raises(KeyboardInterrupt):
+        fine_tuning.fine_tune(full, training, validation, **options)
+    fine_tuning.fine_tune(full, training, validation, **options).save(tmp_path / "tuned.model")
+    tuned = Model.load(tmp_path / "tuned.model")
+    assert new in [span.label for span in label_piece(test[0].piece, tuned)]
+    assert saved[:4] == [1, 2, 3, 4] and tuned.seen(training[0])
+
+
+def relabelled(labelled, given, change):
+    return replace(labelled, spans=[s._replace(label=change(s.label), given=given) for s in labelled.spans])
+
+
+@pytest.mark.parametrize(
+    ("given", "change", "field"),
+    [
+        ("key", lambda label: label._replace(key=Key(label.key.tonic + 3, True)), "key"),
+        ("chord", lambda label: label._replace(key=Key(6, True), quality="maj7"), "quality"),
+    ],
+)
+def test_fine_tuning_learns_from_keys_alone_and_from_chords_alone(full, realise, given, change, field):
+    one, two, new = (relabelled(realise(key, "I IV I IV " * 8), given, change) for key in ("C", "D", "Bb"))
+    spans = label_piece(new.piece, fine_tuning.fine_tune(full, [one], [two], epochs=15))
+    assert {getattr(span.label, field) for span in spans} == {getattr(new.spans[0].label, field)}
+    assert given == "key" or spans[0].label.key != Key(6, True)
+
+
+def test_fine_tuning_that_does_harm_keeps_the_start(full, realise):
+    right = realise("C", "I IV V7 I vi ii6 V I " * 3)
+    wrong = relabelled(right, "all", lambda label: label.transposed(6))
+    assert fine_tuning.fine_tune(full, [wrong], [right], epochs=2) is full
 
 
 @pytest.mark.parametrize("shape", [(6, 48), (48, 6), (16, 16)])
@@ -70,17 +133,17 @@ def test_muon_moves_as_torchs_does(shape):
 
 def test_the_network_treats_all_keys_alike(full):
     torch.manual_seed(0)
-    network = Network(full.scorer.vocabulary).eval()
+    network = Network(full.scorer.vocabulary, 2, Shape()).eval()
     for parameter in network.parameters():
         torch.nn.init.normal_(parameter, std=0.05)
     pitches, frames = torch.rand(1, 8, 12, PITCH_CHANNELS), torch.rand(1, 8, FRAME_CHANNELS)
     with torch.no_grad():
-        plain, moved = (
-            network.scores(network(pitches.roll(shift, 2), frames), torch.ones(1, 1, 1, 1))
-            for shift in (0, 5)
-        )
-        keys = torch.arange(24).expand(8, 24)
+        plain, moved = (network(pitches.roll(shift, 2), frames, torch.zeros(1, 1, 2)) for shift in (0, 5))
+        keys, chords = torch.arange(24).expand(8, 24), torch.randint(12 * network.qualities, (8,))
         assert np.allclose(moved.key, plain.key.roll(10, 1), atol=1e-5)
         assert np.allclose(
             network.functions(moved, keys), network.functions(plain, keys).roll(10, 1), atol=1e-5
         )
+        every = network.inversions(plain)
+        assert np.allclose(network.inversions(moved), every.roll(5 * network.qualities, 1), atol=1e-5)
+        assert np.allclose(network.inversions_of(plain, chords), every[torch.arange(8), chords], atol=1e-5)

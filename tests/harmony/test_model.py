@@ -17,10 +17,13 @@ from chordpath.harmony.model import SHIPPED, Model
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-def test_a_model_is_saved_whole(name, tmp_path):
-    Model.load(name).save(tmp_path / "copy.model")
-    assert (tmp_path / "copy.model").read_bytes() == SHIPPED[name].read_bytes()
-    assert SHIPPED[name].stat().st_size <= 5_000_000
+def test_a_model_is_saved_whole(name, chorale, tmp_path):
+    model = Model.load(name)
+    model.save(tmp_path / "copy.model")
+    (copy := Model.load(tmp_path / "copy.model")).save(tmp_path / "again.model")
+    assert (tmp_path / "again.model").read_bytes() == (tmp_path / "copy.model").read_bytes()
+    assert label_piece(chorale, copy) == label_piece(chorale, model)
+    assert SHIPPED[name].stat().st_size <= 8_000_000
 
 
 def test_a_newer_or_damaged_model_is_refused_by_name(tmp_path):
@@ -51,7 +54,9 @@ def test_adapting_learns_a_habit_and_carries_it_to_another_piece(full, realise):
 
     habit = [in_root_position(realise(key, "I V6 I IV6 V I6 ii6 V65 I " * 4)) for key in ("C", "E", "Ab")]
     new = in_root_position(realise("G", "I I6 V6 I IV6 I6 ii6 V I"))
-    assert accuracy(adapt(full, habit)) > accuracy(full) + 30
+    adapted = adapt(full, habit)
+    assert accuracy(adapted) > accuracy(full) + 30
+    assert adapted.seen(habit[0]) and not full.seen(habit[0])
 
 
 def test_the_candidates_are_the_best_of_all_labels():

@@ -1,8 +1,8 @@
 import numpy as np
 
 from chordpath.harmony.frames import frame_bounds
+from chordpath.harmony.full.features import passages, pooled
 from chordpath.harmony.full.inputs import inputs_of
-from chordpath.harmony.full.repeats import passages, pooled
 
 
 def test_frames_share_a_passage_only_where_their_neighbours_match_too(realise):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chordpath.music.fingerprint import FEWEST_RUNS, SAME, share, signature
+from chordpath.music.signatures import FEWEST_RUNS, SAME, share, signature
 
 __all__ = ["Pair", "same_music", "signature"]
 

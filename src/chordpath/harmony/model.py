@@ -12,6 +12,8 @@ from chordpath.files import InputError, reading, replacing
 from chordpath.harmony.full.scorer import NetworkScorer
 from chordpath.harmony.paper.scorer import PaperScorer
 from chordpath.music.label import QUALITIES
+from chordpath.music.labelled import LabelledPiece
+from chordpath.music.signatures import is_among, packed, signature, unpacked
 
 FORMAT = 2
 # What a full model of format 1 left unsaid.
@@ -41,6 +43,8 @@ class Model:
         Where the model came from, as JSON values.
     by_style
         Other weights and calibrations, for some styles.
+    adapted_on
+        The signature of each piece that set the weights, by name.
 
     Examples
     --------
@@ -53,6 +57,12 @@ class Model:
     calibration: tuple[float, float] = (1.0, 0.0)
     card: dict[str, Any] = field(default_factory=dict)
     by_style: dict[str, Tuning] = field(default_factory=dict)
+    adapted_on: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def seen(self, labelled: LabelledPiece) -> bool:
+        """Whether this music, under any name and in any key, trained the network or set the weights."""
+        is_fitted = isinstance(self.scorer, NetworkScorer) and self.scorer.seen(labelled)
+        return is_fitted or is_among(signature(labelled.piece), list(self.adapted_on.values()))
 
     @property
     def styles(self) -> tuple[str, ...]:
@@ -98,7 +108,9 @@ class Model:
             )
 
         by_style = {style: tuning(part) for style, part in stored.get("by_style", {}).items()}
-        return cls(scorer, *tuning(stored), stored["card"], by_style)
+        sizes = stored.get("adapted_on")
+        adapted_on = unpacked(sizes, archive.read("adapted.bin")) if sizes else {}
+        return cls(scorer, *tuning(stored), stored["card"], by_style, adapted_on)
 
     def save(self, path: str | Path) -> None:
         """Write the model to a file, which `load` and `--model` read."""
@@ -107,15 +119,21 @@ class Model:
             by_name = dict(zip(self.scorer.feature_names, map(float, weights), strict=True))
             return {"weights": by_name, "calibration": calibration}
 
+        sizes, signatures = packed(self.adapted_on)
         stored = {
             "format": FORMAT,
             "kind": "paper" if isinstance(self.scorer, PaperScorer) else "full",
             **named(self.weights, self.calibration),
             "by_style": {style: named(*tuning) for style, tuning in self.by_style.items()},
             "card": self.card,
+            "adapted_on": sizes,
             "scorer": self.scorer.to_dict(),
         }
         attached = self.scorer.attachments if isinstance(self.scorer, NetworkScorer) else {}
         with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-            for name, content in {"model.json": json.dumps(stored).encode(), **attached}.items():
+            for name, content in {
+                "model.json": json.dumps(stored).encode(),
+                "adapted.bin": signatures,
+                **attached,
+            }.items():
                 archive.writestr(zipfile.ZipInfo(name), content)  # Undated, so equal models are equal files.

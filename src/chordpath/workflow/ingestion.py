@@ -7,8 +7,8 @@ from pathlib import Path
 from chordpath import corpora
 from chordpath.corpora import alignment, store
 from chordpath.files import InputError
-from chordpath.music.fingerprint import signature
 from chordpath.music.labelled import LabelledPiece
+from chordpath.music.signatures import signature
 from chordpath.workflow.shards import Shard
 from chordpath.workflow.tables import Row, write_json
 

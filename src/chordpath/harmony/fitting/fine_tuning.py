@@ -21,8 +21,8 @@ from chordpath.harmony.full.features import FEATURES
 from chordpath.harmony.full.scorer import NetworkScorer
 from chordpath.harmony.full.vocabulary import Vocabulary
 from chordpath.harmony.model import Model, Tuning
-from chordpath.music.fingerprint import signature
 from chordpath.music.labelled import LabelledPiece
+from chordpath.music.signatures import signature
 from chordpath.optimisers import optimisers_of, resume, save_checkpoint
 
 log = logging.getLogger(__name__)

@@ -14,8 +14,8 @@ from chordpath.harmony.fitting.export import to_onnx
 from chordpath.harmony.fitting.network import INNER_LAYERS, Network, Shape
 from chordpath.harmony.full.scorer import NetworkScorer
 from chordpath.harmony.full.vocabulary import Vocabulary
-from chordpath.music.fingerprint import signature
 from chordpath.music.labelled import LabelledPiece
+from chordpath.music.signatures import signature
 from chordpath.optimisers import optimisers_of, resume, save_checkpoint
 
 log = logging.getLogger(__name__)

@@ -15,6 +15,7 @@ from chordpath.harmony.model import Model, Tuning
 from chordpath.harmony.training import example_of, fit_weights
 from chordpath.ldp import total_loss
 from chordpath.music.labelled import LabelledPiece
+from chordpath.music.signatures import signature
 
 FOLDS = 3
 
@@ -62,7 +63,8 @@ def adapt(
         "seed": options.get("seed", 0),
         "loss_by_step": histories[main],
     }
-    return Model(model.scorer, *tunings.pop(main), model.card | {"adapted": adapted}, tunings)
+    adapted_on = model.adapted_on | {each.name: signature(each.piece) for each in pieces}
+    return Model(model.scorer, *tunings.pop(main), model.card | {"adapted": adapted}, tunings, adapted_on)
 
 
 def _tuned(

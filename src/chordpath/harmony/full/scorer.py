@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -24,10 +23,10 @@ from chordpath.harmony.full.inputs import BASS, SOUNDING, Inputs, inputs_of
 from chordpath.harmony.full.vocabulary import KEYS, Vocabulary
 from chordpath.harmony.lattice import Lattice, Level
 from chordpath.harmony.pins import placed_pins, ruled_out, with_edges
-from chordpath.music.fingerprint import is_among, signature
 from chordpath.music.label import QUALITIES, Key, Mark
 from chordpath.music.labelled import LabelledPiece
 from chordpath.music.piece import EPSILON, Piece
+from chordpath.music.signatures import is_among, packed, signature, unpacked
 
 # A long piece is heard in stretches, each with some context on both sides, so that memory stays flat.
 STRETCH = 2048
@@ -173,13 +172,12 @@ class NetworkScorer:
             "styles": self.styles,
             "shape": self.shape,
             "margin": self.margin,
-            "fitted_on": {name: len(hashes) for name, hashes in self.fitted_on.items()},
+            "fitted_on": packed(self.fitted_on)[0],
         }
 
     @property
     def attachments(self) -> dict[str, bytes]:
-        signatures = b"".join(hashes.astype("<u4").tobytes() for hashes in self.fitted_on.values())
-        return {"network.onnx": self.onnx, "signatures.bin": signatures}
+        return {"network.onnx": self.onnx, "signatures.bin": packed(self.fitted_on)[1]}
 
     @classmethod
     def from_parts(
@@ -189,12 +187,10 @@ class NetworkScorer:
         qualities = tuple(stored["qualities"])
         if qualities != QUALITIES[: len(qualities)] or set(features) - {*NODE_FEATURES, *ARC_FEATURES}:
             raise InputError("uses qualities or features that this chordpath lacks: upgrade it")
-        hashes, sizes = np.frombuffer(attachment("signatures.bin"), "<u4"), stored["fitted_on"]
-        edges = pairwise(accumulate(sizes.values(), initial=0))
         return cls(
             attachment("network.onnx"),
             Vocabulary(np.array(stored["functions"]), len(qualities)),
-            {name: hashes[start:stop] for name, (start, stop) in zip(sizes, edges, strict=True)},
+            unpacked(stored["fitted_on"], attachment("signatures.bin")),
             tuple(stored["styles"]),
             stored["shape"],
             (*(name for name in NODE_FEATURES if name in features), *ARC_FEATURES),

@@ -4,7 +4,8 @@ A piece is the set of the runs of intervals in its top line. Its signature is th
 runs: a fair sample, and the same sample in every piece that shares them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -50,3 +51,14 @@ def is_among(wanted: np.ndarray, others: Sequence[np.ndarray]) -> bool:
     return any(
         share(wanted, others[index], int(common[index])) >= SAME for index in np.flatnonzero(common).tolist()
     )
+
+
+def packed(signatures: Mapping[str, np.ndarray]) -> tuple[dict[str, int], bytes]:
+    """For a file: the size of each signature by name, and all of their hashes."""
+    sizes = {name: len(hashes) for name, hashes in signatures.items()}
+    return sizes, b"".join(hashes.astype("<u4").tobytes() for hashes in signatures.values())
+
+
+def unpacked(sizes: Mapping[str, int], content: bytes) -> dict[str, np.ndarray]:
+    hashes, edges = np.frombuffer(content, "<u4"), pairwise(accumulate(sizes.values(), initial=0))
+    return {name: hashes[start:stop] for name, (start, stop) in zip(sizes, edges, strict=True)}
