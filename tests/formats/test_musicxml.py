@@ -119,6 +119,85 @@ def test_sounding_pitch_without_percussion(read):
     assert piece.parts == ("Voice 0", "Voice 1")
 
 
+def attributes(text):
+    return f"<attributes>{text}</attributes>"
+
+
+def harmonic(role):
+    return f"<notations><technical><harmonic><{role}-pitch/></harmonic></technical></notations>"
+
+
+DOWN_A_TONE = attributes('<transpose number="1"><chromatic>-2</chromatic></transpose>')
+SLASHES = attributes(
+    '<measure-style><slash type="start"><except-voice>2</except-voice></slash></measure-style>'
+)
+OSSIA = attributes('<staff-details number="2"><staff-type>ossia</staff-type></staff-details>')
+DIAMOND = "<notehead>diamond</notehead>"
+
+
+@pytest.mark.parametrize(
+    ("bar", "pitches", "notice"),
+    [
+        (note("C4", 2) + note("B4", 2, after="<notehead>slash</notehead>"), [60], "slash"),
+        (SLASHES + note("B4", 2) + note("C4", 2, after="<voice>2</voice>"), [60], "slash"),
+        (OSSIA + note("C4", 2) + note("D4", 2, after="<staff>2</staff>"), [60], "ossia"),
+        (note("C4", 4) + note("D4", -1), [60], "1 note with an impossible length, in bar 1 of Voice 0 (D4,"),
+        (note("C4", 2) + note("D4", 2).replace(">4<", ">255<"), [60], "impossible pitch"),
+        (note("C4", 4) + note("F4", 4, "<chord/>", DIAMOND), [84], ""),
+        (note("C4", 4) + note("G4", 4, "<chord/>", harmonic("touching")), [79], ""),
+        (note("C4", 4, after=harmonic("base")) + note("C6", 4, "<chord/>", harmonic("sounding")), [84], ""),
+        (note("C4", 4, after=DIAMOND), [60], ""),
+        (DOWN_A_TONE + note("D4", 2) + attributes("<transpose/>") + note("D4", 2), [60, 62], ""),
+        (attributes('<transpose><double above="yes"/></transpose>') + note("C4", 4), [60, 72], ""),
+    ],
+    ids=range(11),
+)
+def test_what_sounds(read, bar, pitches, notice):
+    piece = read(document([COMMON + bar]))
+    assert piece.notes["pitch"].tolist() == pitches
+    assert [notice in line for line in piece.notices] == [True] * bool(notice)
+
+
+def test_an_empty_bar_under_a_repeat_sign_repeats(read):
+    start, stop = (
+        attributes(f'<measure-style><measure-repeat type="{way}"/></measure-style>')
+        for way in ("start", "stop")
+    )
+    bars = [COMMON + note("C4", 4), start + note("rest", 4), "", stop + note("rest", 4), note("D4", 4)]
+    assert heard(read(document(bars))) == [(0, 4, 60), (4, 4, 60), (8, 4, 60), (16, 4, 62)]
+
+
+def test_a_broken_chord_is_tied_over_its_gaps(read):
+    start, stop = '<tie type="start"/>', '<tie type="stop"/>'
+    bar = note("C4", 1, after=start) + note("E4", 1) + note("C4", 2, after=stop)
+    assert heard(read(document([COMMON + bar]))) == [(0, 4, 60), (1, 1, 64)]
+
+
+FINAL = "<barline><bar-style>light-heavy</bar-style></barline>"
+
+
+@pytest.mark.parametrize(
+    ("end", "start", "first_number", "movements"),
+    [
+        (FINAL, "", 1, (0, 4)),
+        ("", COMMON, 1, (0, 4)),
+        (FINAL, COMMON, 5, (0, 4)),
+        (FINAL, "", 5, (0,)),
+        ("", "", 1, (0,)),
+        (
+            "<direction><direction-type><words>Fine</words></direction-type></direction>" + FINAL,
+            COMMON,
+            5,
+            (0,),
+        ),
+    ],
+)
+def test_a_movement_starts_afresh(read, end, start, first_number, movements):
+    whole = note("C4", 4)
+    bars = [COMMON + whole, whole, whole, whole + end, start + whole, whole, whole, whole]
+    assert read(document(bars, numbers=[1, 2, 3, 4, *range(first_number, 9)])).movements == movements
+
+
 def test_tempo(read):
     rate = "<beat-unit>quarter</beat-unit><beat-unit-dot/><per-minute>c. 40</per-minute>"
     mark = f"<direction><metronome>{rate}</metronome></direction>"

@@ -102,6 +102,25 @@ def test_kern_keeps_the_notes_of_nested_splits(read):
     assert heard(read("krn", "\n".join(rows))) == [(0, 2, 48), (0, 1, 64), (1, 1, 67), (1, 1, 72), (2, 2, 50)]
 
 
+@pytest.mark.parametrize(("meter", "right"), [("3/3%2", (2, 1)), ("2/0", (4, 1)), ("3+2/8", (5, 8))])
+def test_kern_meters(read, meter, right):
+    piece = read("krn", f"**kern\n*M4/4\n=1\n1c\n*M{meter}\n=2\n0d\n*-")
+    assert piece.measures[["numerator", "denominator"]].tolist() == [(4, 4), right]
+
+
+def test_kern_leaves_out_unpitched_notes_and_second_readings(read):
+    rows = ["**kern", "4Rf", "*^", "*S/sic\t*S/ossia", "4c\t4d", "*v\t*v", "4e", "*-"]
+    piece = read("krn", "\n".join(rows))
+    assert heard(piece) == [(1, 1, 60), (2, 1, 64)]
+    assert "ossia" in piece.notices[0]
+
+
+def test_kern_spines_that_open_again_are_a_movement(read):
+    piece = read("krn", KERN * 2)
+    assert piece.movements == (0, 3)
+    assert piece.measures[["number", "offset"]].tolist() == [(0, 2), (1, 0), (2, 0)] * 2
+
+
 def test_abc_overlays_broken_rhythm_modes_and_rests(read):
     piece = read("abc", "M:2/4\nL:1/4\nK:D dor\nF>B & [^CE]2- |\n\n[CE]2 | Z2 | [K:Bb] B2 |")
     assert heard(piece) == [(0, 4, 61), (0, 4, 64), (0, 1.5, 65), (1.5, 0.5, 71), (8, 2, 70)]

@@ -27,6 +27,8 @@ from chordpath.music.pitch import midi_pitch, parse_pitch, signature_alter, spel
 
 MAX_MEGABYTES = 20
 MAX_EVENTS = 256  # More than a bar with a meter has.
+MAX_LINES = 1_000_000
+MAX_TUNE_LENGTH = 2_000_000
 MAX_TUNES = 50_000
 Lines = list[tuple[int, str]]  # Each with its number in the file.
 
@@ -84,12 +86,15 @@ def _tunes(path: Path) -> tuple[Lines, dict[str, Lines]]:
 @lru_cache(maxsize=2)
 def _split(path: Path, version: object) -> tuple[Lines, dict[str, Lines]]:
     """The fields before the first tune, which hold for all, and each tune's lines by its number."""
+    text = text_of(read_bytes(path, MAX_MEGABYTES)).replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"has more than {MAX_LINES:,} lines")
     header: Lines = []
-    lines, tunes, uses, in_text = header, {}, Counter[str](), False
-    for number, line in enumerate(
-        map(str.strip, re.split(r"\r\n?|\n", text_of(read_bytes(path, MAX_MEGABYTES)))), 1
-    ):
-        if line.startswith("X:") and not in_text:
+    tunes: dict[str, Lines] = {}
+    lines, uses, in_text = header, Counter[str](), False
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if line.startswith("X:"):
+            in_text = False
             name = next(iter(re.findall(r"\d{1,9}", line.partition("%")[0])), str(len(tunes) + 1))
             uses[name] += 1
             lines = tunes[name if uses[name] == 1 else f"{name}-{uses[name]}"] = []
@@ -150,6 +155,8 @@ class _Reader:
         self.slash = False  # Whether the next note is one.
 
     def read(self, lines: Lines) -> Piece:
+        if sum(len(line) for _, line in lines) > MAX_TUNE_LENGTH:
+            raise InputError(f"has a tune of more than {MAX_TUNE_LENGTH:,} characters")
         past_the_tune = False
         for number, line in lines:
             # An empty line ends a tune, and prose may follow. But typed tunes often go on after one.

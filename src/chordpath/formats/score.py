@@ -75,7 +75,7 @@ class Score:
 
     def add_chord(self, bar: int, onset: float, chord: Chord | None, fifths: int = 0) -> None:
         """`fifths` is the transposition of its part. Of the symbols at one time, the first counts."""
-        sounding = chord and chord._replace(root=chord.root + fifths, bass=chord.bass + fifths)
+        sounding = chord and chord.transposed(fifths)
         self.symbols.setdefault(bar, {}).setdefault(round(onset, DECIMALS), sounding)
 
     def add_symbol(self, bar: int, onset: float, text: str, fifths: int = 0) -> bool:

@@ -1,12 +1,21 @@
 """A music21 stream to a Piece, on the stream's own offsets."""
 
-from music21 import clef, harmony, key, meter, note, spanner, stream, tempo
+from bisect import bisect
+from itertools import accumulate
+
+from music21 import clef, harmony, key, meter, note, repeat, spanner, stream, tempo
+from music21.pitch import Pitch
 
 from chordpath.files import InputError
 from chordpath.formats.limits import check_size
-from chordpath.formats.score import Bar, Score, whole_alter
-from chordpath.music.piece import Piece
+from chordpath.formats.musicxml.symbols import DEGREES, chord_of_kind
+from chordpath.formats.score import NO_PITCH, TIE_STARTS, TIE_STOPS, Bar, Score, whole_alter
+from chordpath.music.label import Chord
+from chordpath.music.piece import EPSILON, Piece
 from chordpath.music.pitch import midi_pitch, spelling_of
+from chordpath.music.symbols import chord_of
+
+_TIES = {"start": TIE_STARTS, "stop": TIE_STOPS, "continue": TIE_STARTS + TIE_STOPS}
 
 
 def piece_of(music: stream.Stream) -> Piece:
@@ -48,6 +57,8 @@ def _bars(part: stream.Stream) -> list[Bar]:
             bar.meter = time.numerator, time.denominator
         if signature := measure[key.KeySignature].first():
             bar.signature = signature.sharps
+        if measure.rightBarline is not None and measure.rightBarline.type == "final":
+            bar.final = not measure[repeat.RepeatMark]
         bars.append(bar)
     return bars
 
@@ -56,17 +67,36 @@ def _add_part(score: Score, part: stream.Stream, start: float) -> None:
     """Everything is placed from the start of the first bar, so a note outside any measure is kept too."""
     index, percussion = len(score.parts), False
     score.parts.append(getattr(part, "partName", None) or "")
-    contents = part.flatten()
+    contents, starts = part.flatten(), [0.0, *accumulate(bar.length for bar in score.bars)]
     for item in contents:
         onset = start + float(contents.elementOffset(item))
         if isinstance(item, clef.Clef):
             percussion = isinstance(item, clef.PercussionClef)
         elif isinstance(item, tempo.MetronomeMark):
             score.tempos.append((0, onset, item.getQuarterBPM() or 0))
+        elif isinstance(item, harmony.ChordSymbol):
+            score.add_chord(0, onset, _chord(item))
         elif isinstance(item, note.NotRest) and not isinstance(item, harmony.Harmony) and not percussion:
             for member in getattr(item, "notes", [item]):
-                if isinstance(member, note.Note):
-                    spelling = spelling_of(member.step, whole_alter(member.pitch.alter))
+                if isinstance(member, note.Note) and member.notehead in ("slash", "x"):
+                    score.leave_out(max(bisect(starts, onset + EPSILON) - 1, 0), index, NO_PITCH)
+                elif isinstance(member, note.Note):
+                    spelling = _spelling(member.pitch)
                     pitch = midi_pitch(spelling, member.pitch.implicitOctave)
-                    tied = member.tie is not None and member.tie.type in ("start", "continue")
+                    tied = _TIES.get(member.tie.type, 0) if member.tie else 0
                     score.notes.append((0, onset, float(item.quarterLength), pitch, spelling, index, tied))
+
+
+def _spelling(pitch: Pitch) -> int:
+    return spelling_of(pitch.step, whole_alter(pitch.alter))
+
+
+def _chord(symbol: harmony.ChordSymbol) -> Chord | None:
+    """music21 counts a bass outside the chord among its pitches."""
+    if not symbol.pitches:
+        return None
+    root, bass = _spelling(symbol.root()), _spelling(symbol.bass())
+    tones = {_spelling(pitch) - root for pitch in symbol.pitches}
+    if symbol.chordKind in DEGREES and not symbol.chordStepModifications:
+        return chord_of_kind(root, symbol.chordKind, bass)
+    return chord_of(root, tones, bass)

@@ -1,5 +1,6 @@
 """Open a plain or zipped XML file safely."""
 
+import lzma
 import zipfile
 import zlib
 from io import BytesIO
@@ -9,7 +10,7 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from chordpath.files import InputError
-from chordpath.formats.limits import bounded, read_bytes
+from chordpath.formats.limits import MEGABYTE, bounded, read_bytes
 
 MAX_MEGABYTES = 200
 MAX_TAGS = 10_000_000
@@ -45,7 +46,7 @@ def _parsed(data: bytes, verbatim: bool = False) -> Element:
 def _unpacked(data: bytes, suffixes: tuple[str, ...]) -> bytes:
     try:
         with zipfile.ZipFile(BytesIO(data)) as archive:
-            listed = archive.namelist()
+            listed = dict.fromkeys(archive.namelist())
             names = [name for name in listed if name.lower().endswith(suffixes)]
             if "META-INF/container.xml" in listed:
                 container = _parsed(bounded(archive.open("META-INF/container.xml"), 1))
@@ -53,9 +54,11 @@ def _unpacked(data: bytes, suffixes: tuple[str, ...]) -> bytes:
             # MuseScore lists its style, its pictures and its excerpts beside the score.
             for name in sorted(names, key=lambda name: not name.lower().endswith(suffixes)):
                 if name in listed and not name.startswith(("META-INF/", "__MACOSX/", "Excerpts/")):
+                    if archive.getinfo(name).file_size > MAX_MEGABYTES * MEGABYTE:
+                        raise InputError(f"holds more than {MAX_MEGABYTES} MB")
                     return bounded(archive.open(name), MAX_MEGABYTES)
     except InputError:
         raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError) as error:
         raise InputError(f"is cut short or is not a readable archive: {error}") from error
     raise InputError("is an archive with no score in it")

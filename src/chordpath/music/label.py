@@ -61,6 +61,9 @@ class Chord(NamedTuple):
     bass: int
     added: tuple[str, ...] = ()  # Names in `ADDED_TONES`.
 
+    def transposed(self, fifths: int) -> "Chord":
+        return self._replace(root=self.root + fifths, bass=self.bass + fifths)
+
 
 class Label(NamedTuple):
     """A chord in a key.

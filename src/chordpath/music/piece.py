@@ -89,7 +89,8 @@ class Piece:
         return elapsed[index] + (times - onsets[index]) * rates[index]
 
     def transposed(self, semitones: int) -> "Piece":
-        notes = self.notes.copy()
+        notes, fifths = self.notes.copy(), nearest_spelling(semitones, 0)
         notes["pitch"] += semitones
-        notes["spelling"][notes["spelling"] != UNSPELLED] += nearest_spelling(semitones, 0)
-        return replace(self, notes=notes)
+        notes["spelling"][notes["spelling"] != UNSPELLED] += fifths
+        symbols = (mark._replace(chord=mark.chord and mark.chord.transposed(fifths)) for mark in self.symbols)
+        return replace(self, notes=notes, symbols=tuple(symbols))

@@ -9,6 +9,7 @@ from chordpath.files import InputError
 from chordpath.formats.xml_files import Element, open_xml
 
 ID = "{http://www.w3.org/XML/1998/namespace}id"
+MAX_DEPTH = 64
 MAX_COPIED = 1_000_000  # Elements. Copies of copies can multiply.
 _MUSIC = (
     "measure",
@@ -74,6 +75,8 @@ def _write_out_copies(root: Element) -> None:
             if len(original) and next(copy.iterdescendants(*_MUSIC), None) is None:
                 if (copied := copied + int(original.xpath("count(.//*)"))) > MAX_COPIED:
                     raise InputError(f"copies more than {MAX_COPIED:,} elements")
+                if copy.xpath("count(ancestor::*)") > MAX_DEPTH:
+                    raise InputError(f"line {copy.sourceline}: <{copy.tag}> is a copy of what it is part of")
                 copy.extend([deepcopy(child) for child in original])
                 waiting += [each for each in copy.xpath(".//*[@copyof or @sameas]") if each.tag in _MUSIC]
         for attribute in ("copyof", "sameas"):

@@ -392,7 +392,7 @@ def _refusing(element: Element) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (ValueError, ArithmeticError) as error:
+    except (ValueError, ArithmeticError, RecursionError) as error:
         raise InputError(f"line {element.sourceline}: <{element.tag}> has an unusable value") from error
 
 

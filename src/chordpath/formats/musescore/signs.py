@@ -50,7 +50,7 @@ def direction(content: str, place: str, *, below: bool = False) -> str:
     return f'<direction placement="{side}"><direction-type>{content}</direction-type>{place}</direction>'
 
 
-def text_direction(element: Element, place: str) -> str:
+def text_direction(element: Element, place: str, *, sung: bool = False) -> str:
     """Words, a tempo, a rehearsal mark or a dynamic; nothing for any other sign."""
     tag = element.tag
     sound = (
@@ -61,12 +61,12 @@ def text_direction(element: Element, place: str) -> str:
     if tag == "Dynamic":
         name = element.findtext("subtype", "")
         is_usual = re.fullmatch("p{1,6}|f{1,6}|m[pf]|s?fp|sfz?|rfz?|fz", name)
-        return direction(f"<dynamics><{name}/></dynamics>", place, below=True) if is_usual else ""
+        return direction(f"<dynamics><{name}/></dynamics>", place, below=not sung) if is_usual else ""
     kind, text = (
         "rehearsal" if tag == "RehearsalMark" else "words",
         escape(text_in(element.find("text")).strip()),
     )
-    below = tag == "Expression" or element.findtext("placement") == "below"
+    below = (tag == "Expression" and not sung) or element.findtext("placement") == "below"
     return direction(f"<{kind}>{text}</{kind}>", place, below=below) * bool(text) + sound
 
 

@@ -53,8 +53,8 @@ class StaffWriter:
         self.lines, self.shown_at_pitch, self.score = lines, shown_at_pitch, score
         self.octave_lines = lines_of(self.bars, "Ottava")
         self.octave_starts = [start for start, _, _ in self.octave_lines]
-        self.fifths = self.sharps = self.index = self.cursor = self.notes = 0
-        self.percussion = False
+        self.fifths = self.sharps = self.index = self.voice = self.cursor = self.notes = 0
+        self.percussion, self.sung = False, staff.find(".//Lyrics") is not None
         self.altered: dict[tuple[str, int], int] = {}
 
     def play(self, instrument: Element | None) -> None:
@@ -71,7 +71,7 @@ class StaffWriter:
         bar, self.index, self.cursor, self.altered = self.bars[index], index, 0, {}
         sounding = sum(any(item.element.tag == "Chord" for item in voice) for voice in bar.voices)
         for number, voice in enumerate(bar.voices):
-            place = f"<voice>{4 * self.number - 3 + number}</voice>"
+            self.voice = number
             stem = ("up", "down")[number % 2] * (sounding > 1)
             timed = [item for item in voice if item.length > 0]
             marks = dict(
@@ -87,7 +87,7 @@ class StaffWriter:
                 elif item.fields:
                     beam, notations = marks.get(id(item), ("", ""))
                     yield self._move(item.onset)
-                    yield from self._chord(item, place, stem, beam, notations + fermata)
+                    yield from self._chord(item, stem, beam, notations + fermata)
                     fermata = ""
                 elif item.element.tag == "Fermata":
                     fermata = "<fermata/>"
@@ -130,7 +130,7 @@ class StaffWriter:
                 if item.onset:
                     return f"<attributes>{clef}</attributes>"
                 header[f"clef{self.number}"] = clef
-        return signs.text_direction(element, place)
+        return signs.text_direction(element, place, sung=self.sung)
 
     def _line(self, item: Item, place: str) -> str:
         kind, ends = item.element.get("type"), span(item.element, self.index, item.onset)
@@ -142,7 +142,7 @@ class StaffWriter:
                 else ("crescendo", "diminuendo")[int(item.element.findtext("HairPin/subtype") or 0) % 2]
             )
             number = self.lines["wedge"].number((ends, self.number))
-            return signs.direction(f'<wedge type="{way}" number="{number}"/>', place, below=True)
+            return signs.direction(f'<wedge type="{way}" number="{number}"/>', place, below=not self.sung)
         if kind == "Ottava" and (shift := self._octaves(ends[0])):
             way = "stop" if not starts else "down" if shift > 0 else "up"
             size = abs(shift) // 12 * 7 + 1
@@ -157,8 +157,9 @@ class StaffWriter:
             return 0
         return OCTAVE_LINES.get(self.octave_lines[index][2].findtext("subtype", "8va"), 0)
 
-    def _chord(self, item: Item, voice: str, stem: str, beam: str, notations: str) -> Iterator[str]:
+    def _chord(self, item: Item, stem: str, beam: str, notations: str) -> Iterator[str]:
         chord, fields = item.element, item.fields
+        voice = f"<voice>{4 * self.number - 3 + self.voice}</voice>"
         ticks = 0 if item.grace else max(self._ticks(item.onset + item.length) - self.cursor, 1)
         self.cursor += ticks
         duration = f"<duration>{ticks}</duration>" * bool(ticks)
@@ -172,7 +173,10 @@ class StaffWriter:
         staff = f"<staff>{min(max(self.number + int(fields.get('staffMove') or 0), 1), self.count)}</staff>"
         for slur in chord.iterfind("Spanner[@type='Slur']") if "Spanner" in fields else ():
             way = "stop" if slur.find("next") is None else "start"
-            number = self.lines["slur"].number(span(slur, self.index, item.onset))
+            # Slurs of one length in several voices differ in the voice where they start.
+            away = [int(slur.findtext(f"prev/location/{name}") or 0) for name in ("staves", "voices")]
+            start = self.number + away[0], self.voice + away[1]
+            number = self.lines["slur"].number((span(slur, self.index, item.onset), start))
             notations += f'<slur type="{way}" number="{number}"/>'
         notations += "".join(signs.notations(chord))
         notes = [each for note in chord.iterchildren("Note") if (each := self._note(note, item))]
