@@ -46,16 +46,12 @@ def _repeats(found: Candidates, states: np.ndarray) -> np.ndarray:
 
 def _main_key(found: Candidates, states: np.ndarray) -> np.ndarray:
     """The share of the whole piece's belief that the node's key has."""
-    keys = (2 * states["tonic"] + states["minor"])[found.nodes]
+    keys = 2 * states["tonic"] + states["minor"]
     total = np.bincount(keys.ravel(), found.belief.ravel(), KEYS)
     return (total / max(total.sum(), FLOOR))[keys]
 
 
-def _trait(test: Callable[[np.ndarray], np.ndarray]) -> Callable[[Candidates, np.ndarray], np.ndarray]:
-    return lambda found, states: test(states[found.nodes])
-
-
-# Each gives [N, S] values from the candidates and the states. All but the first count by duration.
+# Each gives [N, S] values from the candidates and their states. All but the first count by duration.
 NODE_FEATURES: dict[str, Callable[[Candidates, np.ndarray], np.ndarray]] = {
     "log_label_per_frame": lambda found, _: _log(found.key) + _log(found.in_key),
     "log_key": lambda found, _: _log(found.key),
@@ -66,12 +62,12 @@ NODE_FEATURES: dict[str, Callable[[Candidates, np.ndarray], np.ndarray]] = {
     "label_probability": lambda found, _: found.belief,
     "repeats": _repeats,
     "main_key": _main_key,
-    "minor_key": _trait(lambda s: s["minor"]),
-    "applied": _trait(lambda s: (s["tonicized"] != s["tonic"]) | (s["tonicized_minor"] != s["minor"])),
-    "seventh": _trait(lambda s: SIZES[s["quality"]] == 4),
-    "suspended": _trait(lambda s: IS_SUSPENDED[s["quality"]]),
-    "inverted": _trait(lambda s: inversions_of(s) > 0),
-    "six_four": _trait(lambda s: (inversions_of(s) == 2) & (SIZES[s["quality"]] == 3)),
+    "minor_key": lambda _, s: s["minor"],
+    "applied": lambda _, s: (s["tonicized"] != s["tonic"]) | (s["tonicized_minor"] != s["minor"]),
+    "seventh": lambda _, s: SIZES[s["quality"]] == 4,
+    "suspended": lambda _, s: IS_SUSPENDED[s["quality"]],
+    "inverted": lambda _, s: inversions_of(s) > 0,
+    "six_four": lambda _, s: (inversions_of(s) == 2) & (SIZES[s["quality"]] == 3),
 }
 ARC_FEATURES = ("log_change", "new_inversion", "new_chord", "new_key")
 # Those of a new model. The two that are left out compare the two output heads of a network of format 1.
@@ -84,7 +80,7 @@ def trellis_of(
 ) -> Trellis:
     """`names` are node features, and then ARC_FEATURES."""
     nodes = np.zeros((*found.nodes.shape, len(names)), np.float32)
-    durations = lengths[:, None].astype(np.float32)
+    states, durations = states.take(found.nodes), lengths[:, None].astype(np.float32)
     for column, name in enumerate(names[: -len(ARC_FEATURES)]):
         values = NODE_FEATURES[name](found, states)
         np.multiply(values, 1 if name == "log_label_per_frame" else durations, out=nodes[..., column])
@@ -92,7 +88,7 @@ def trellis_of(
     arcs[:, :, -4:] = np.eye(4)
     arcs[:, :, -4] = np.log(found.change[1:] + FLOOR)
     constant = np.where(excluded, -np.inf, 0)
-    return Trellis.lattice(nodes, _changes(codes_of(states[found.nodes])), arcs, node_constant=constant)
+    return Trellis.lattice(nodes, _changes(codes_of(states)), arcs, node_constant=constant)
 
 
 def _changes(codes: np.ndarray) -> np.ndarray:

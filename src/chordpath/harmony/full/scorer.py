@@ -153,7 +153,6 @@ class NetworkScorer:
         options = onnxruntime.SessionOptions()
         # Pieces run side by side instead, and a forked worker keeps working.
         options.intra_op_num_threads = 1
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         try:
             return onnxruntime.InferenceSession(self.onnx, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors share no other base.
