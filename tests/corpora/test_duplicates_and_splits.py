@@ -7,7 +7,9 @@ import pytest
 
 from chordpath.corpora import splits
 from chordpath.corpora.duplicates import Pair, same_music
+from chordpath.corpora.exercises import block_chords
 from chordpath.files import InputError
+from chordpath.music.label import Key
 from chordpath.music.signatures import SIZE, is_among, signature
 
 NAMES = [f"set/{number}" for number in range(1000)]
@@ -70,7 +72,7 @@ def test_lists_overrule_the_corpus():
         splits.assign(own, lists={"test": ["a/*"], "validation": ["a/1"]})
 
 
-def test_only_training_twins_of_held_out_music_leak():
+def test_only_twins_of_held_out_music_leak():
     chosen = {"a": "training", "b": "test", "c": "training", "d": "training"}
     assert splits.leaks(chosen, [Pair("a", "b", 1), Pair("b", "c", 1), Pair("c", "d", 1)]) == {
         "a": "b",
@@ -86,3 +88,19 @@ def test_folds_are_even_and_keep_the_same_music_together():
     assert fold == splits.folds(reversed(NAMES), 5, pairs) != splits.folds(NAMES, 5, pairs, seed=1)
     with pytest.raises(InputError, match="cannot make 3 folds of 2"):
         splits.folds("abc", 3, [Pair("a", "b", 1)])
+
+
+def test_a_piece_too_short_for_a_run_is_known_by_its_very_notes():
+    one, moved, other = (
+        signature(block_chords(numerals, Key(tonic, False), 1).piece.transposed(up))
+        for numerals, tonic, up in (("I IV V I", 0, 0), ("I IV V I", 0, 3), ("I ii V I", 0, 0))
+    )
+    assert is_among(moved, [one]) and not is_among(other, [one])
+
+
+def test_a_pattern_is_a_name_a_folder_or_a_glob():
+    names = ["a/1", "a/2", "ab/1", "c[1]"]
+    found = [splits.matching(names, [pattern], "favour") for pattern in ("a", "a/", "*/1", "c[1]")]
+    assert found == [{"a/1", "a/2"}, {"a/1", "a/2"}, {"a/1", "ab/1"}, {"c[1]"}]
+    with pytest.raises(InputError, match="favour: 'nonsense' matches no piece"):
+        splits.matching(names, ["nonsense"], "favour")

@@ -1,5 +1,6 @@
 import gzip
 
+import mido
 import pytest
 
 from benchmarks.corpora import equals_reference
@@ -7,7 +8,7 @@ from chordpath import corpora
 from chordpath.corpora.alignment import check
 from chordpath.corpora.music21_works import write_pairs
 from chordpath.files import InputError
-from chordpath.music.numeral import numeral
+from chordpath.music.numeral import numeral, symbol
 
 
 def table(text):
@@ -109,3 +110,39 @@ def test_all_songs_and_mazurkas_load(shared):
     assert sum(check(song).passed for song in songs) == 83  # Two analyses count the bars unlike their scores.
     mazurkas = corpora.find("dcml", shared / "corpora/dcml-chopin-mazurkas")
     assert [check(corpora.load(entry)).passed for entry in mazurkas] == [True] * 11
+
+
+def test_pop909_takes_chords_and_keys_out_of_the_music(tmp_path):
+    chords = [(48, 52, 55, 57), (52, 56, 59), (45, 48, 52), (43, 48, 50), (47, 50, 55), (48, 49, 50)]
+    tune, answers = mido.MidiTrack(), mido.MidiTrack()
+    for pitches in chords:
+        tune.extend([mido.Message("note_on", note=72), mido.Message("note_off", note=72, time=1920)])
+        answers.extend(mido.Message("note_on", note=pitch, channel=1) for pitch in pitches)
+        answers.extend(
+            mido.Message("note_off", note=p, channel=1, time=1920 * (p == pitches[0])) for p in pitches
+        )
+    (tmp_path / "test").mkdir()
+    keys = mido.MidiTrack(
+        [mido.MetaMessage("key_signature", key="C"), mido.MetaMessage("key_signature", key="G", time=7680)]
+    )
+    mido.MidiFile(tracks=[keys, tune, answers]).save(tmp_path / "test/001.mid")
+    (song,) = map(corpora.load, corpora.find("pop909", tmp_path))
+    assert (song.split, set(song.piece.notes["pitch"]), set(song.piece.measures["signature"])) == (
+        "test",
+        {72},
+        {0},
+    )
+    assert [f"{span.label.key}: {numeral(span.label, pop=True)}" for span in song.spans[1:4]] == [
+        "C: V/vi",
+        "C: vi",
+        "C: Vsus4",
+    ]
+    assert [symbol(span.label) for span in song.spans] == ["C6", "E", "Am", "Gsus4", "G/B"]
+    assert str(song.spans[-1].label.key) == "G"
+
+
+def test_the_distant_listening_corpus_gives_cadences(shared):
+    entries = corpora.find("dilemmadata", shared / "corpora/dilemmadata")
+    (entry,) = (each for each in entries if each.name == "DLC/mozart_piano_sonatas/K545-1")
+    arrivals = [(span.cadence, numeral(span.label)) for span in corpora.load(entry).spans if span.cadence]
+    assert {("HC", "V"), ("PAC", "I")} <= set(arrivals) and ("PAC", "V") not in arrivals

@@ -1,4 +1,5 @@
 import subprocess
+from dataclasses import replace
 
 import pyarrow.parquet as pq
 import pytest
@@ -72,3 +73,12 @@ def test_a_failed_fetch_loses_nothing(repository, tmp_path):
     assert (tmp_path / "corpus/old").exists()
     with pytest.raises(InputError, match="holds other files"):
         fetch(url, old, tmp_path)
+
+
+def test_the_store_keeps_cadences_added_tones_and_partial_labels(default_corpus, tmp_path):
+    each = default_corpus[0]
+    marks = [{"cadence": "HC"}, {"phrase_end": True}, {"added": ("b9", "13")}, {"given": "key"}]
+    spans = [span._replace(**mark) for span, mark in zip(each.spans, marks, strict=False)]
+    marked = replace(each, spans=spans, piece=replace(each.piece, movements=(0, 4), notices=("a guess",)))
+    store.save([marked], tmp_path / "a.parquet")
+    assert list(map(contents, store.load(tmp_path / "a.parquet"))) == [contents(marked)]

@@ -7,7 +7,18 @@ from chordpath.corpora.entry import Entry
 from chordpath.files import InputError, reading
 from chordpath.music.labelled import LabelledPiece
 
-__all__ = ["LAYOUTS", "Entry", "find", "load"]
+__all__ = [
+    "LAYOUTS",
+    "Entry",
+    "alignment",
+    "duplicates",
+    "exercises",
+    "find",
+    "load",
+    "music21_works",
+    "splits",
+    "store",
+]
 
 LAYOUTS = {
     "pairs": (pairs.find, pairs.read),
@@ -20,7 +31,19 @@ LAYOUTS = {
 
 
 def find(layout: str, folder: str | Path) -> list[Entry]:
-    """The pieces of a corpus in order of name. No piece is read."""
+    """The pieces of a corpus in order of name. No piece is read.
+
+    Parameters
+    ----------
+    layout
+        One of `LAYOUTS`.
+    folder
+        The corpus's top folder.
+
+    Examples
+    --------
+    >>> pieces = [load(entry) for entry in find("pairs", "my_pieces")]  # doctest: +SKIP
+    """
     if layout not in LAYOUTS:
         raise InputError(f"{layout!r} is not a corpus layout: choose from {', '.join(LAYOUTS)}")
     with reading(folder):
@@ -33,6 +56,6 @@ def find(layout: str, folder: str | Path) -> list[Entry]:
 
 
 def load(entry: Entry) -> LabelledPiece:
-    """Read a piece and its labels."""
+    """Read the piece and the labels of an entry that `find` gave. Raises `InputError`."""
     piece, spans = LAYOUTS[entry.layout][1](entry)
     return LabelledPiece(entry.name, piece, spans, entry.collection, entry.split)
