@@ -15,7 +15,7 @@ from chordpath import corpora
 from chordpath.corpora.alignment import check
 from chordpath.corpora.duplicates import Pair, same_music
 from chordpath.formats.labels.reader import read_labels, read_marks
-from chordpath.formats.labels.statements import Bar, Timeline
+from chordpath.formats.labels.timeline import Bar, Timeline
 from chordpath.harmony.metrics import evaluate
 from chordpath.music.label import CHORD_TONES, Key
 from chordpath.music.labelled import LabelledPiece, merged

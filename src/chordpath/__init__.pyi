@@ -5,12 +5,13 @@ from .analysis import Analysis as Analysis
 from .analysis import analyze as analyze
 from .batch import analyze_files as analyze_files
 from .batch import find_pieces as find_pieces
+from .evaluation import evaluate as evaluate
 from .files import InputError as InputError
 from .formats.labels.reader import read_labels as read_labels
 from .formats.pieces import read_piece as read_piece
 from .formats.pieces import read_tunes as read_tunes
 from .harmony.full.adaptation import adapt as adapt
-from .harmony.metrics import evaluate as evaluate
+from .harmony.metrics import Evaluation as Evaluation
 from .harmony.model import Model as Model
 from .music.label import Chord as Chord
 from .music.label import Key as Key

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from chordpath.cli import app
 from chordpath.corpora.music21_works import write_pairs
 from chordpath.files import InputError
-from chordpath.formats.labels.benchmark_table import read_analysis, read_reference
+from chordpath.formats.labels.reader import read_labels
 
 REFERENCE = """onset duration key tonicized_key root quality bass
 0 3 C C C maj C
@@ -62,7 +62,7 @@ def test_a_bad_file_is_named_and_the_rest_are_scored(folders):
 def test_a_spreadsheets_copy_reads_the_same(folders, tmp_path):
     header, first, second = REFERENCE.replace("\t", ";").splitlines()
     (tmp_path / "copy.csv").write_text(f"Sonata\n{header.upper()}\n{second}\n\n0,0{first[1:]}\n", "utf-8-sig")
-    assert read_reference(tmp_path / "copy.csv") == read_reference(folders[0] / "a.tsv")
+    assert read_labels(tmp_path / "copy.csv") == read_labels(folders[0] / "a.tsv")
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_a_spreadsheets_copy_reads_the_same(folders, tmp_path):
 def test_what_cannot_be_read_is_named(tmp_path, text, message):
     (tmp_path / "a.tsv").write_text(text)
     with pytest.raises(InputError, match=message):
-        read_analysis(tmp_path / "a.tsv")
+        read_labels(tmp_path / "a.tsv")
 
 
 @pytest.mark.parametrize("model", ["paper", "music21"])

@@ -1,139 +1,125 @@
 """`chordpath evaluate`: score analyses, or a model, against reference labels."""
 
 import json
+import math
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from chordpath.files import InputError, reading
-
 if TYPE_CHECKING:
-    from chordpath.music.label import Span
+    from chordpath.harmony.metrics import Evaluation
 
-Analyses = dict[str, list["Span"]]
-T = TypeVar("T")
+GROUPS = {
+    "unseen": "Unseen: the model was not trained on these\n",
+    "seen": "Seen: the model was trained on these, so the scores flatter it\n",
+}
+CONFUSIONS = {
+    "numeral": "Numerals confused, where the key is right",
+    "quality": "Qualities confused, where the root is right",
+    "key": "Keys confused, as degrees of the reference's key",
+}
 
 
 def evaluate(
     reference: Annotated[
         Path,
-        typer.Argument(help="A TSV of reference labels or a folder of them; or, alone, a labelled corpus."),
+        typer.Argument(help="A file of reference labels or a folder of them; or, alone, a labelled corpus."),
     ],
     analysis: Annotated[
-        Path | None, typer.Argument(help="A TSV, or a folder of TSVs named as the references.")
+        Path | None, typer.Argument(help="An analysis, or a folder of them named as the references.")
     ] = None,
     model: Annotated[
         str | None, typer.Option(help="For a corpus: full (the default), paper, a model file, or music21.")
     ] = None,
     layout: Annotated[
-        str | None, typer.Option(help="For a corpus: pairs (the default), when_in_rome, dcml or dilemmadata.")
+        str | None, typer.Option(help="For a corpus: pairs, when_in_rome, dcml, dilemmadata, pop909 or asap.")
     ] = None,
     split: Annotated[str | None, typer.Option(help="For a corpus that has splits: the one to score.")] = None,
     only: Annotated[Path | None, typer.Option(help="A file of the piece names to score, one a line.")] = None,
+    piece: Annotated[Path | None, typer.Option(help="The music, for labels that go by bar and beat.")] = None,
     by_piece: Annotated[bool, typer.Option("--by-piece", help="Add a row for each piece.")] = False,
     mistakes: Annotated[int, typer.Option(min=0, help="How many confusions and passages to list.")] = 5,
     as_json: Annotated[bool, typer.Option("--json", help="Print everything as JSON.")] = False,
 ) -> None:
     """Score analyses, or a model on a labelled corpus, against the reference labels."""
-    from chordpath.harmony import metrics
-    from chordpath.report.scores_text import scores_text
+    from chordpath import evaluation
 
-    failures: list[InputError] = []
-    if analysis is None:
-        references, analyses = _corpus(reference, layout or "pairs", split, only, model or "full", failures)
-    elif model or layout or split:
-        raise InputError(
-            "--model, --layout and --split are for a corpus: give them without a folder of analyses"
-        )
-    else:
-        references, analyses = _tables(reference, analysis, only, failures)
-
-    if references:
-        result = metrics.evaluate(references, analyses)
-        for name in result.missing:
-            print(f"warning: {name} has no analysis, so all of it counts as wrong", file=sys.stderr)
-        if as_json:
-            print(json.dumps(result.to_dict(mistakes)))
-        else:
-            print(scores_text(result, by_piece=by_piece, limit=mistakes))
-    if failures:
+    result = evaluation.evaluate(
+        reference, analysis, model=model, layout=layout, split=split, only=only, piece=piece
+    )
+    for kind, lines in ("warning", result.notices), ("error", result.errors):
+        for line in lines:
+            print(f"{kind}: {line}", file=sys.stderr)
+    print(json.dumps(result.to_dict(mistakes)) if as_json else _as_text(result, by_piece, mistakes))
+    if result.errors:
         raise typer.Exit(1)
 
 
-def _tables(reference: Path, analysis: Path, only: Path | None, failures: list) -> tuple[Analyses, Analyses]:
-    from chordpath.formats.labels.benchmark_table import read_analysis, read_reference
-
-    truths, guesses = _tables_at(reference), _tables_at(analysis)
-    if reference.is_file() and analysis.is_file():
-        guesses = {reference.stem: analysis}
-    references = _each(read_reference, _chosen(truths, only), failures)
-    return references, _each(
-        read_analysis, {name: guesses[name] for name in references if name in guesses}, failures
-    )
-
-
-def _tables_at(path: Path) -> dict[str, Path]:
-    with reading(path):
-        paths = [path] if path.is_file() else sorted(p for p in path.iterdir() if p.suffix.lower() == ".tsv")
-        if not paths:
-            raise InputError("holds no .tsv file")
-    return {each.stem: each for each in paths if each == path or not each.name.startswith(".")}
-
-
-def _corpus(
-    folder: Path, layout: str, split: str | None, only: Path | None, model: str, failures: list
-) -> tuple[Analyses, Analyses]:
-    from chordpath import corpora
-
-    if folder.is_file():
-        raise InputError(f"{folder}: is not a corpus folder; to score an analysis against it, name that too")
-    entries = {entry.name: entry for entry in corpora.find(layout, folder) if split in (None, entry.split)}
-    if not entries:
-        raise InputError(f"{folder}: has no piece in the split {split!r}")
-    analyse = _analyser(model)
-
-    def both(entry: corpora.Entry) -> tuple[list["Span"], list["Span"]]:
-        labelled = corpora.load(entry)
-        return labelled.spans, analyse(labelled.piece)
-
-    pairs = _each(both, _chosen(entries, only), failures)
-    return {name: pair[0] for name, pair in pairs.items()}, {name: pair[1] for name, pair in pairs.items()}
+def _as_text(result: "Evaluation", by_piece: bool, limit: int) -> str:
+    """The scores, and then the `limit` commonest and longest mistakes. Unseen pieces come first, and apart."""
+    groups = result.by_training()
+    sections = [_summary(each, GROUPS[group]) for group, each in groups.items()] or [_summary(result, "")]
+    if by_piece:
+        names = [name for name, value in result.pooled().items() if not math.isnan(value)]
+        seen = set(result.seen or ())
+        rows = [
+            [row["piece"] + " (seen)" * (row["piece"] in seen), *(_figure(name, row[name]) for name in names)]
+            for row in result.by_piece()
+        ]
+        sections.append(_table(["piece", *names], rows, text_columns=1))
+    shown = groups.get("unseen", result)
+    for by, title in CONFUSIONS.items():
+        if rows := [
+            [r["reference"], r["analysis"], f"{r['percent']:.1f}"] for r in shown.confusion(limit, by=by)
+        ]:
+            sections.append(
+                f"{title}\n{_table(['reference', 'analysis', '% of time'], rows, text_columns=2)}"
+            )
+    if passages := shown.worst_passages(limit):
+        lines = [
+            f"{p['piece']}, {result.unit} {p['onset']:g} to {p['end']:g}\n"
+            f"  reference  {p['reference']}\n  analysis   {p['analysis']}"
+            for p in passages
+        ]
+        sections.append("\n".join(["Longest passages with no numeral right", *lines]))
+    return "\n\n".join(sections)
 
 
-def _analyser(name: str) -> Callable[[Any], list["Span"]]:
-    if name == "music21":
-        from chordpath.harmony.baseline import music21_analysis
+def _summary(result: "Evaluation", title: str) -> str:
+    several, intervals = len(result.names) > 1, result.intervals()
+    rows = [
+        [name, _figure(name, value), " to ".join(_figure(name, end) for end in intervals[name]) * several]
+        for name, value in result.pooled().items()
+        if not math.isnan(value)
+    ]
+    if (calibration := result.calibration_error()) is not None:
+        rows.append(["calibration_error", f"{calibration:.3f}", ""])
+    parts = [
+        f"{title}pieces {len(result.names)}  missing {len(result.missing)}",
+        _table(["metric", "value", "95% interval" * several], rows, text_columns=1),
+    ]
+    if cadences := result.cadences():
+        rows = [
+            [name, *(f"{x:.1f}" for x in list(row.values())[:3]), str(row["count"])]
+            for name, row in cadences.items()
+        ]
+        parts.append(_table(["ending", "F-measure", "precision", "recall", "count"], rows, text_columns=1))
+    if measures := result.mir_eval():
+        parts.append(
+            _table(["mir_eval", "value"], [[n, f"{x:.1f}"] for n, x in measures.items()], text_columns=1)
+        )
+    return "\n\n".join(parts)
 
-        return music21_analysis
-    from chordpath.harmony.analyser import label_piece
-    from chordpath.harmony.model import Model
 
-    model = Model.load(name)
-    return lambda piece: label_piece(piece, model)
+def _figure(metric: str, value: float) -> str:
+    return "" if math.isnan(value) else f"{value:.2f}" if metric.endswith("errors") else f"{value:.1f}"
 
 
-def _chosen(pieces: dict[str, T], only: Path | None) -> dict[str, T]:
-    if only is None:
-        return pieces
-    with reading(only):
-        names = {line.strip() for line in only.read_text("utf-8-sig", errors="replace").splitlines()} - {""}
-        if not names & pieces.keys():
-            raise InputError(f"names none of the pieces, such as {next(iter(pieces))}")
-    for name in sorted(names - pieces.keys()):
-        print(f"warning: {only}: there is no reference named {name}", file=sys.stderr)
-    return {name: piece for name, piece in pieces.items() if name in names}
-
-
-def _each(read: Callable[[Any], T], sources: Mapping[str, Any], failures: list[InputError]) -> dict[str, T]:
-    """Read what can be read, and report the rest."""
-    results = {}
-    for name, source in sources.items():
-        try:
-            results[name] = read(source)
-        except InputError as error:
-            print(f"error: {error}", file=sys.stderr)
-            failures.append(error)
-    return results
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int) -> str:
+    """Aligned columns: text to the left, and then numbers to the right."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    formats = [f"{'<' if i < text_columns else '>'}{width}" for i, width in enumerate(widths)]
+    return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in [header, *rows])

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from chordpath.corpora import asap, dcml, dilemmadata, pairs, pop909, when_in_rome
+from chordpath.corpora import asap, dcml, dilemmadata, pairs, pop909
 from chordpath.corpora.entry import Entry
 from chordpath.files import InputError, reading
 from chordpath.music.labelled import LabelledPiece
@@ -22,7 +22,7 @@ __all__ = [
 
 LAYOUTS = {
     "pairs": (pairs.find, pairs.read),
-    "when_in_rome": (when_in_rome.find, pairs.read),
+    "when_in_rome": (pairs.find_when_in_rome, pairs.read),
     "dcml": (dcml.find, dcml.read),
     "dilemmadata": (dilemmadata.find, dilemmadata.read),
     "pop909": (pop909.find, pop909.read),

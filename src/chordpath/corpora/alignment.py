@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from chordpath.music.label import ADDED_TONES, Span
 from chordpath.music.labelled import LabelledPiece
 from chordpath.music.piece import Piece
 from chordpath.music.pitch import pitch_class
@@ -62,14 +63,15 @@ def _fit_by_measure(labelled: LabelledPiece, shifts: np.ndarray) -> tuple[np.nda
     """Quarter notes of chord tones under the shifted labels [shifts, measures], and of any sound."""
     piece, spans = labelled.piece, labelled.spans
     barlines = piece.measures["onset"]
-    chords = {label: index for index, label in enumerate({span.label for span in spans})}
+    allowed = list(map(_allowed, spans))
+    chords = {each: index for index, each in enumerate(set(allowed))}
     tones = np.zeros((len(chords), 12))
-    for label, index in chords.items():
-        tones[index, pitch_class(np.array(label.tones))] = 1
+    for each, index in chords.items():
+        tones[index, pitch_class(np.array(each))] = 1
     onsets, ends = np.array([(span.onset, span.end) for span in spans]).reshape(-1, 2).T
     cuts = np.unique(np.r_[onsets, ends, barlines])
     span = np.searchsorted(onsets, cuts[:-1], side="right") - 1
-    known = np.array([chords[each.label] for each in spans], int)
+    known = np.array([chords[each] for each in allowed], int)
     # A chord of no known quality says too little to be checked.
     inside = np.flatnonzero((span >= 0) & (cuts[:-1] < np.r_[ends, 0][span]))
     inside = inside[tones[known[span[inside]]].sum(axis=1) > 1]
@@ -85,6 +87,14 @@ def _fit_by_measure(labelled: LabelledPiece, shifts: np.ndarray) -> tuple[np.nda
         sounding += amounts[0]
     by_measure = np.array([np.bincount(measure, row, len(barlines)) for row in (sounding, *fitting)])
     return by_measure[1:], by_measure[0]
+
+
+def _allowed(span: Span) -> tuple[int, ...]:
+    """The tones of a span's chord, or of its scale where it gives only a key."""
+    label, key = span.label, span.label.key
+    if span.given == "key":
+        return (*range(key.signature - 1, key.signature + 6), key.tonic + 5)
+    return (*label.tones, *(label.root + ADDED_TONES[name] for name in span.added))
 
 
 def _time_heard(piece: Piece) -> tuple[np.ndarray, np.ndarray]:

@@ -1,33 +1,50 @@
-"""The DCML layout: `notes/`, `measures/` and `harmonies/`, each with a table a piece, at any depth."""
+"""The DCML layout: `notes/`, `measures/` and `harmonies/`, each with a table a piece, at any depth.
 
+Where tables are missing, the score in `MS3/` gives the notes, and the labels inside it too.
+"""
+
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
+from chordpath.corpora import pairs
 from chordpath.corpora.entry import Entry, files_below
 from chordpath.corpora.note_tables import Columns, tied_notes
 from chordpath.files import InputError, reading
 from chordpath.formats.labels.dcml import fraction
 from chordpath.formats.labels.reader import read_labels
+from chordpath.formats.pieces import MUSESCORE_SUFFIXES
 from chordpath.music.label import Span
 from chordpath.music.piece import MEASURE, Piece
 
 FACETS = ("notes", "measures", "harmonies")
+SCORES = "MS3"
 
 
 def find(folder: Path) -> list[Entry]:
-    entries = []
+    found: dict[tuple[Path, str], dict[str, Path]] = defaultdict(dict)
     for path in files_below(folder):
-        if path.parent.name == "harmonies" and path.suffix == ".tsv":
-            corpus, stem = path.parent.parent, path.stem.removesuffix(".harmonies")
-            files = tuple(corpus / facet / path.name.replace(".harmonies.", f".{facet}.") for facet in FACETS)
-            if all(file.exists() for file in files):
-                name = (corpus.relative_to(folder) / stem).as_posix()
-                entries.append(Entry("dcml", name, files, corpus.resolve().name))
+        facet, corpus = path.parent.name, path.parent.parent
+        is_part = (
+            path.suffix == ".tsv"
+            if facet in FACETS
+            else facet == SCORES and path.suffix in MUSESCORE_SUFFIXES
+        )
+        if is_part and path.parent != folder:
+            found[corpus, path.stem.removesuffix(f".{facet}")][facet] = path
+    entries = []
+    for (corpus, stem), paths in found.items():
+        facets = FACETS if paths.keys() >= set(FACETS) else (SCORES, "harmonies") * (SCORES in paths)
+        if files := tuple(paths[facet] for facet in facets if facet in paths):
+            name = (corpus.relative_to(folder) / stem).as_posix()
+            entries.append(Entry("dcml", name, files, corpus.resolve().name))
     return entries
 
 
 def read(entry: Entry) -> tuple[Piece, list[Span]]:
+    if len(entry.files) < len(FACETS):
+        return pairs.read(entry)
     notes_path, measures_path, harmonies_path = entry.files
     with reading(measures_path):
         measures = _measures(measures_path)

@@ -137,7 +137,9 @@ def parse_numeral(text: str, key: Key, dialect: Dialect = TYPED) -> Label:
         if len(text) > MAX_LENGTH:
             raise InputError
         plain = plain_signs(text)
-        bass = _BRACKETED_BASS.search(plain) or (_SLASH_BASS.search(plain) if dialect.pop_forms else None)
+        bass = _BRACKETED_BASS.search(plain) or _SLASH_BASS.search(plain)
+        if bass and not dialect.pop_forms and re.search(r"7/[2-6]$", plain):
+            bass = None  # In RomanText these are figures.
         chord, *targets = _APPLIED_TO.split(plain[: bass.start()] + plain[bass.end() :] if bass else plain)
         label = _chord(chord, key, tonicized_key(targets, key, dialect), dialect)
         if not bass:
@@ -219,7 +221,11 @@ def _chord(text: str, key: Key, tonicized: Key, dialect: Dialect) -> Label:
         part["roman"] = part["roman"].lower()
     figures = re.findall(r"([#b]*)(1[13]|\d)", part["figures"].replace("-", "b"))
     plain = "".join(number for _, number in figures if int(number) < 9)
-    if len(set(plain)) < len(plain) or set(plain) & set("01") or (name == "Cad" and plain not in ("", "64")):
+    if (
+        len(set(plain)) < len(plain)
+        or set(plain) & set("01")
+        or (name == "Cad" and plain + part["seventh"] not in ("", "64"))
+    ):
         raise InputError(f"{text!r} has unknown figures")
     # Like music21, take any other figures for suspensions over the root.
     inversion, has_seventh = FIGURES.get(plain, (0, "7" in plain))

@@ -72,6 +72,17 @@ def in_key(chord: Chord, key: Key) -> Label:
     return Label(key, key, chord.root + shift, chord.quality, chord.bass + shift)
 
 
+def applied(label: Label, following: Label | Chord) -> Label:
+    """A dominant from outside the key that falls a fifth, onto a degree of the key, is applied to that."""
+    key, target = label.key, label.root - 1
+    degree, tones = target - key.signature, [tone - key.signature for tone in label.tones]
+    falls = label.quality in ("maj", "dom7") and (following.root - target) % 12 == 0
+    if falls and (min(tones) < -1 or max(tones) > 5) and -1 <= degree <= 4 and target != key.tonic:
+        is_major_dominant = key.minor and degree == 4 and following.quality in ("maj", "dom7")
+        return label._replace(tonicized=Key(target, degree > 1 and not is_major_dominant))
+    return label
+
+
 def suffix(quality: str, added: Collection[str] = ()) -> str:
     """What follows the root in a symbol: `maj9`, `6/9`, `7#9`, `add9`."""
     text = SUFFIXES[quality]

@@ -11,8 +11,8 @@ from typing import Any
 
 from chordpath.corpora.entry import files_below
 from chordpath.files import InputError, reading
-from chordpath.formats.labels.delimited import read_lines, read_rows
 from chordpath.formats.labels.statements import parse_key
+from chordpath.formats.labels.tables import read_lines, read_rows
 from chordpath.formats.pieces import SUFFIXES
 from chordpath.music.label import Chord, Label
 from chordpath.music.numeral import numeral, parse_numeral, symbol
@@ -80,7 +80,7 @@ def read_analysis(path: Path) -> Rows:
         with suppress(InputError):
             return _as_written(read_lines(path))
         try:
-            rows = [row for _, row in read_rows(path, [NEEDED])]
+            rows = [row for _, row in read_rows(path, NEEDED)]
         except InputError as error:
             raise NoAnalysisError(error) if "no header" in str(error) else error from None
         return Rows({name: [row[name] for row in rows] for name in NEEDED.union(*rows[:1])})

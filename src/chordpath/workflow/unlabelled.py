@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from chordpath.files import InputError, reading
-from chordpath.formats.labels.delimited import read_rows
+from chordpath.formats.labels.tables import read_rows
 from chordpath.workflow.shards import Shard, plan
 
 if TYPE_CHECKING:
@@ -53,10 +53,10 @@ def _by_table(jobs: "list[Job]", path: Path, column: str) -> dict[str, str]:
     column = "_".join(column.lower().replace("-", " ").split())
     synonyms = {word: meaning for word, meaning in NAMES_OF_PIECE.items() if word != column}
     listed: dict[str, str] = {}
-    for line, row in read_rows(path, [{"piece", column}], synonyms):
+    for line, row in read_rows(path, {"piece", column}, synonyms):
         name = row["piece"].replace("\\", "/").removeprefix("./").casefold()
         if name and row[column] and listed.setdefault(name, row[column]) != row[column]:
-            raise InputError(f"line {line}: {row['piece']} is listed already, under {listed[name]}")
+            raise InputError(f"{line}: {row['piece']} is listed already, under {listed[name]}")
     listed = {
         name.lstrip("0"): group for name, group in listed.items()
     } | listed  # A spreadsheet drops zeros.

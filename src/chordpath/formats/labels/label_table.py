@@ -1,134 +1,296 @@
-"""Labels in a table: typed in a spreadsheet (measure, beat, key, numeral), or a corrected analysis."""
+"""Labels in a table: typed in a spreadsheet, saved as pins, or an analysis that may have been corrected."""
 
 import math
 import re
-from collections.abc import Iterator
-from pathlib import Path
-
-import numpy as np
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
 
 from chordpath.files import InputError
-from chordpath.formats.labels.delimited import Row, at_line, read_rows
-from chordpath.formats.labels.statements import NO_CHORD, Bar, Statement, Timeline, exact_beat, parse_key
-from chordpath.music.label import QUALITIES, Key, Label
-from chordpath.music.numeral import parse_numeral, symbol
-from chordpath.music.piece import Piece
+from chordpath.formats.labels.statements import LabelFile, Statement, parse_chord, parse_key
+from chordpath.formats.labels.tables import Row, Table, at
+from chordpath.formats.labels.timeline import (
+    ANY_BEAT,
+    ROUNDING,
+    Bar,
+    NeedsPieceError,
+    Timeline,
+    Unit,
+    exact_beat,
+)
+from chordpath.music.label import CADENCES, QUALITIES, Chord, Key, Label
+from chordpath.music.numeral import numeral, symbol
+from chordpath.music.piece import EPSILON, Piece
 from chordpath.music.pitch import parse_pitch
+from chordpath.music.symbols import parse_symbol
 
-HEADERS = ({"measure", "key", "numeral"}, {"measure", "key"}, {"onset", "key"})
+PLACES = ("measure", "onset", "seconds")
+LOOSE = ("chord", "harmony", "label")  # A numeral or a symbol.
+CHORDS = ("numeral", "symbol", "root", *LOOSE)
+FIELDS = ("tonicized_key", "root", "quality", "bass")
+OTHERS = ("movement", "beat", "duration", "length", "end", "end_measure", "end_beat", "cadence", "phrase_end")
 SYNONYMS = {
     **dict.fromkeys(("bar", "bars", "m", "mm", "measures", "bar_number", "measure_number"), "measure"),
+    **dict.fromkeys(("bar_no", "measure_no"), "measure"),
     **dict.fromkeys(("beats", "b", "beat_number"), "beat"),
+    **dict.fromkeys(("time", "time_s", "sec", "secs", "start_time", "start_seconds"), "seconds"),
+    **dict.fromkeys(("end_time", "end_seconds", "until"), "end"),
+    **dict.fromkeys(("end_bar", "to_bar", "to_measure", "last_bar", "last_measure"), "end_measure"),
     **dict.fromkeys(("keys", "local_key", "tonality"), "key"),
     **dict.fromkeys(("numerals", "roman_numeral", "roman_numerals", "roman", "rn"), "numeral"),
-}
-LOOSE_NUMERALS = ("chord", "harmony", "label")  # The numeral, where no column has a plainer name for it.
-ROUNDING = 0.011  # How far a printed time or beat may be from the true one.
+    **dict.fromkeys(("symbols", "chord_symbol", "chord_symbols", "chord_name"), "symbol"),
+    "chords": "chord", "mvt": "movement", "cadences": "cadence",
+}  # fmt: skip
+NO_KEY = "-"  # An empty cell means the key above.
+CADENCE_WORDS = {name.lower(): name for name in CADENCES} | {
+    "none": "", "half": "HC", "deceptive": "DC", "interrupted": "DC", "evaded": "EC", "plagal": "PC",
+}  # fmt: skip
+
+_NUMBER = re.compile(r"b?(?:(\d{1,4}):)?(\d{1,9}(?:[.,]\d*)?(?:[eE][+-]\d\d)?|[.,]\d+)(?: (\d)/([1-9]\d?))?")
+_BAR = re.compile(r"(?:(?:mm?|bar)\.? ?)?(\d{1,6})(?:[.,]0+)?([a-h]?)")
+Times = Callable[[int], tuple[float, float | None]]  # The onset and the end of the row of this index.
 
 
-def read_statements(path: Path, piece: Piece) -> Iterator[Statement]:
-    rows = read_rows(path, HEADERS, SYNONYMS)
-    if rows:
-        _check_header(rows[0][1])
-    bars: list[Bar | None] = []
-    for line, row in rows:
-        with at_line(line):
-            above = bars[-1] if bars and not row.get("onset") else None
-            bars.append(_bar(row["measure"]) if row.get("measure") else above)
-    timeline = Timeline(piece, ((bar, 1) for bar in bars if bar))
-    moments = np.unique(np.concatenate([piece.notes["onset"], piece.measures["onset"]]))
-    key = None
-    chords: dict[tuple[float, Key], tuple[int, Label]] = {}
-    for (line, row), bar in zip(rows, bars, strict=True):
-        with at_line(line):
-            if row.get("onset"):
-                onset = _snapped(_number(row, "onset"), moments)
-                _check_place(onset, bar, row, piece)
-            elif bar:
-                onset = timeline.time(timeline.place(bar), exact_beat(_number(row, "beat", 1)))
-            else:
-                raise InputError("has no measure")
-            key = parse_key(row["key"]) if row["key"] else key
-            if key is None:
-                raise InputError("has no key, and no row above gives one")
-            written = next((row[name] for name in ("numeral", *LOOSE_NUMERALS) if name in row), "").lstrip(
-                "'"
-            )
-            if written.lower() in NO_CHORD:
-                yield Statement(onset, key, duration=0)
-            elif label := _label(written, row, key):
-                # The same chord read in two keys is a pivot; two chords in one key are a slip.
-                earlier, other = chords.setdefault((onset, key), (line, label))
-                if other != label:
-                    raise InputError(f"gives another chord for the measure and beat of line {earlier}")
-                yield Statement(
-                    onset, key, label, _number(row, "duration", math.inf) if "onset" in row else math.inf
-                )
-            elif row["key"]:
-                yield Statement(onset, key)
+def header(words: list[str]) -> list[str] | None:
+    """The names of the columns, if they hold a place and something to say there."""
+    # In a table with bars or plain seconds, a column named `time` is something else, such as the meter.
+    plain = not {"seconds", "measure", "onset"}.isdisjoint(SYNONYMS.get(w, w) for w in words if w != "time")
+    names = [word if word == "time" and plain else SYNONYMS.get(word, word) for word in words]
+    return names if set(PLACES) & set(names) and {"key", "cadence", *CHORDS} & set(names) else None
 
 
-def _check_header(row: Row) -> None:
+def read(table: Table, piece: Piece | Unit) -> LabelFile:
+    _check_columns(table.columns)
+    notices: list[str] = []
+    times = _in_piece(table, piece, notices) if isinstance(piece, Piece) else _in_unit(table, piece)
+    key, statements = None, []
+    chords: dict[tuple[float, Key | None], tuple[str, Label | Chord]] = {}
+    for index, (place, row) in enumerate(table.rows):
+        with at(place):
+            onset, end = times(index)
+            if end is not None and end < onset:
+                raise InputError("ends before it starts")
+            if written := row.get("key"):
+                key = None if written == NO_KEY else parse_key(written)
+            statement, notice = _statement(row, key)
+            # The same chord read in two keys is a pivot; two chords in one key are a slip.
+            if (chord := statement.label or statement.chord) and end != onset:
+                earlier, other = chords.setdefault((onset, key), (place, chord))
+                if other != chord:
+                    raise InputError(f"gives another chord for the time of {earlier}")
+            statements.append(statement._replace(onset=onset, end=end))
+            notices += [f"{place}: {notice}"] * bool(notice)
+    if len(notices) > 3:
+        notices[3:] = [f"{len(notices) - 3:,} more rows are like those"]
+    return LabelFile(statements, notices)
+
+
+def _check_columns(columns: list[str]) -> None:
     """A misspelt column must not pass for a table of keys alone, or of first beats alone."""
-    unknown = [
-        name
-        for name in row
-        if name not in ("", "measure", "beat", "onset", "key", "numeral", *LOOSE_NUMERALS)
-    ]
-    has_chords = not {"numeral", "root", *LOOSE_NUMERALS}.isdisjoint(row)
-    for name, present in ("numeral", has_chords), ("beat", "beat" in row or "onset" in row):
-        if unknown and not present:
+    unknown = [name for name in columns if name not in (*PLACES, "key", *CHORDS, *FIELDS, *OTHERS)]
+    unknown = [name for name in unknown if not name.startswith(("note", "comment", "remark", "unnamed"))]
+    for name, others in ("numeral", CHORDS), ("beat", ("beat", "onset", "seconds")):
+        if unknown and not set(others) & set(columns):
             raise InputError(f"has a column {unknown[0]!r} but none named {name!r}: rename it, or add one")
 
 
-def _bar(text: str) -> Bar:
-    match = re.fullmatch(r"(?:m\.? ?)?(\d{1,6})(?:[.,]0+)?([a-h]?)", text.lower())
-    if not match:
-        raise InputError(f"{text[:40]!r} is not a measure such as 12 or 8b")
-    return Bar(int(match[1]), match[2])
+def _in_unit(table: Table, unit: Unit) -> Times:
+    start = "seconds" if unit == "seconds" else "onset"
+    if not all(row.get(start) for _, row in table.rows) and {*PLACES} - {start} & {*table.columns}:
+        raise NeedsPieceError("measure and beat" if "measure" in table.columns else "another unit of time")
+    return lambda index: _stretch(table.rows[index][1], start)
+
+
+def _stretch(row: Row, start: str) -> tuple[float, float | None]:
+    """A row's start and end in the unit of the column `start`."""
+    if not row[start]:
+        raise InputError(f"has no {start}")
+    onset, is_own = _number(row, start), start == "onset" or "onset" not in row
+    for length in ("length",) * (start == "seconds") + ("duration",) * is_own:
+        if row.get(length):
+            return onset, onset + _number(row, length)
+    return onset, _number(row, "end") if row.get("end") and is_own else None
+
+
+def _in_piece(table: Table, piece: Piece, notices: list[str]) -> Times:
+    rows = [row for _, row in table.rows]
+    bars = _bars(table, piece)
+    named = []
+    for (place, row), (bar, last) in zip(table.rows, bars, strict=True):
+        if bar and not row.get("onset"):
+            with at(place):
+                named += [(bar, _number(row, "beat", ANY_BEAT)), (last or bar, ANY_BEAT)]
+    timeline = Timeline(piece, named)
+    notices += timeline.notices
+    if by_seconds := _bars_have_moved(table, bars, timeline):
+        notices.append("placed the labels by their seconds, since the piece's bars are not those of the file")
+
+    def times(index: int) -> tuple[float, float | None]:
+        row, (bar, last) = rows[index], bars[index]
+        if row.get("seconds") and (by_seconds or not (row.get("onset") or bar)):
+            start, stop = _stretch(row, "seconds")
+            onset = timeline.at_seconds(start)
+            return onset, None if stop is None else timeline.at_seconds(stop)
+        if row.get("onset"):
+            start, stop = _stretch(row, "onset")
+            onset = timeline.snapped(start)
+            if onset > timeline.end:
+                raise InputError(f"onset {row['onset']} is after the piece ends")
+            if clash := _clash(onset, bar, row, piece):
+                raise InputError(clash)
+            return onset, None if stop is None else timeline.snapped(stop)
+        if not bar:
+            raise InputError(f"has no {next(name for name in PLACES if name in row)}")
+        onset = timeline.time(timeline.place(bar), exact_beat(_number(row, "beat", 1)))
+        if not last:
+            return onset, onset + _number(row, "duration") if row.get("duration") else None
+        place = timeline.place(last, advance=False)
+        if row.get("end_beat"):
+            return onset, timeline.time(place, exact_beat(_number(row, "end_beat")))
+        return onset, place[-1].onset + place[-1].duration
+
+    return times
+
+
+def _bars(table: Table, piece: Piece) -> list[tuple[Bar | None, Bar | None]]:
+    """The first and the last bar of each row. An empty measure or movement is the one above."""
+    bars: list[tuple[Bar | None, Bar | None]] = []
+    # A file of one movement may give its number in the whole work.
+    has_movements = len(piece.movements) > 1 or len({row.get("movement") for _, row in table.rows} - {""}) > 1
+    movement = 0
+    for place, row in table.rows:
+        with at(place):
+            movement = int(_number(row, "movement", movement)) if has_movements else 0
+            first, *others = re.split(r" ?[-\u2013] ?(?=\d)", row.get("measure", ""), maxsplit=1)
+            is_timed = row.get("onset") or (row.get("seconds") and not row.get("beat"))
+            bar = _bar(first, movement) if first else bars[-1][0] if bars and not is_timed else None
+            last = "".join(others) or row.get("end_measure") or ("" if is_timed else row.get("end"))
+            bars.append((bar, _bar(last, movement) if last else bar if row.get("end_beat") else None))
+    return bars
+
+
+def _bars_have_moved(table: Table, bars: list[tuple[Bar | None, Bar | None]], timeline: Timeline) -> bool:
+    """Whether the beats of a MIDI file were found anew: then only the seconds still point at its notes."""
+    if timeline.piece.spelled:
+        return False
+    by_onset = by_seconds = 0
+    for (place, row), (bar, _) in zip(table.rows, bars, strict=True):
+        if row.get("onset") and row.get("seconds"):
+            with at(place):
+                onset = timeline.snapped(_number(row, "onset"))
+                by_onset += timeline.is_moment(onset) and not _clash(onset, bar, row, timeline.piece)
+                by_seconds += timeline.is_moment(timeline.at_seconds(_number(row, "seconds")))
+    return 2 * by_onset < by_seconds
+
+
+def _clash(onset: float, bar: Bar | None, row: Row, piece: Piece) -> str:
+    """A row that was moved in one of its two descriptions is ambiguous."""
+    if bar is None or not row.get("beat"):
+        return ""
+    index = max(int(piece.measures["onset"].searchsorted(onset + EPSILON)) - 1, 0)
+    start, _, number, _, numerator, denominator, offset, _ = piece.measures[index].item()
+    beat = 1 + (onset - start + offset) * denominator / (12 if numerator > 3 and numerator % 3 == 0 else 4)
+    if number == bar.number and abs(beat - _number(row, "beat")) <= 2 * ROUNDING:
+        return ""
+    return (
+        f"onset {row['onset']} is measure {number} beat {beat:.3g}, "
+        f"not measure {bar} beat {row['beat']}: clear the one that is wrong"
+    )
+
+
+def _bar(text: str, movement: int) -> Bar:
+    if not (match := _BAR.fullmatch(text.lower())):
+        raise InputError(f"{text[:40]!r} is not a measure such as 12, 8b or 5-8")
+    return Bar(int(match[1]), match[2], movement)
 
 
 def _number(row: Row, name: str, default: float = 0) -> float:
-    """`2.5`, `2,5` or `2 1/2`."""
+    """`2.5`, `2,5` or `2 1/2`. Seconds may have minutes before them: `1:02.5`."""
     if not (text := row.get(name)):
         return default
-    match = re.fullmatch(r"b?(\d{1,9}(?:[.,]\d*)?(?:[eE][+-]0\d)?)(?: (\d)/([1-9]\d?))?", text)
-    if not match:
+    match = _NUMBER.fullmatch(text)
+    if not match or (match[1] and name not in ("seconds", "end", "length")):
         raise InputError(f"the {name} {text[:40]!r} is not a number such as 2 or 2.5")
-    return float(match[1].replace(",", ".")) + int(match[2] or 0) / int(match[3] or 1)
+    return (
+        60 * int(match[1] or 0) + float(match[2].replace(",", ".")) + int(match[3] or 0) / int(match[4] or 1)
+    )
 
 
-def _snapped(time: float, moments: np.ndarray) -> float:
-    after = np.searchsorted(moments, time)
-    nearest = min(moments[max(after - 1, 0) : after + 1].tolist(), key=lambda moment: abs(moment - time))
-    return nearest if abs(nearest - time) < ROUNDING else time
+def _statement(row: Row, key: Key | None) -> tuple[Statement, str]:
+    """What a row says, apart from its time, and a notice if some of it was passed over."""
+    statement, notice = harmony_of_row(row, key)
+    cadence = CADENCE_WORDS.get(row.get("cadence", "").lower().removesuffix(" cadence"))
+    if cadence is None and row.get("cadence", "").strip("-"):
+        notice = f"left out the cadence {row['cadence'][:40]!r}, which is none of {', '.join(CADENCES)}"
+    phrase_end = row.get("phrase_end", "").lower() not in ("", "0", "0.0", "false", "no", "n", "-")
+    if statement.is_key and not row.get("key"):
+        statement = Statement(0)
+    if "root" in row and not (row.get("key") or statement.is_chord or cadence or phrase_end):
+        statement = Statement(0, no_chord=True)
+    confidence = _number(row, "confidence", math.nan) if "root" in row else math.nan
+    if confidence > 1:
+        raise InputError(f"the confidence {row['confidence'][:40]!r} is not a number from 0 to 1")
+    return statement._replace(cadence=cadence, phrase_end=phrase_end, confidence=confidence), notice
 
 
-def _check_place(onset: float, bar: Bar | None, row: Row, piece: Piece) -> None:
-    """A row that was moved in one of its two descriptions is ambiguous."""
-    if onset > max(piece.end, piece.measures["onset"][-1] + piece.measures["duration"][-1]):
-        raise InputError(f"onset {row['onset']} is after the piece ends")
-    if bar is None or not row.get("beat"):
-        return
-    (index,), (beat,) = piece.locate(np.array([onset]))
-    number = piece.measures["number"][index]
-    if number != bar.number or abs(beat - _number(row, "beat")) > 2 * ROUNDING:
-        raise InputError(
-            f"onset {row['onset']} is measure {number} beat {beat:.3g}, "
-            f"not measure {bar} beat {row['beat']}: clear the one that is wrong"
-        )
+def harmony_of_row(row: Row, key: Key | None) -> tuple[Statement, str]:
+    """The key and chord of a row, and a notice if its columns disagree."""
+    loose = next((row[name] for name in LOOSE if name in row), None)
+    written = row.get("numeral", loose)
+    sign = row.get("symbol", loose if "numeral" in row else "") or ""
+    # In an analysis of version 1, which has no cadences, the symbol was only for show.
+    fields = tuple(row.get(name, "") for name in FIELDS)
+    return _harmony(key, written and written.lstrip("'"), sign, fields, "cadence" in row)
 
 
-def _label(written: str, row: Row, key: Key) -> Label | None:
-    """Of a row's two forms of its chord, the corrected one is the one that no longer fits its symbol."""
-    named = parse_numeral(written, key) if written else None
-    if not row.get("root") or not row.get("quality") or (not named and "numeral" in row):
-        return named
-    if row["quality"].lower() not in QUALITIES:
-        raise InputError(f"the quality {row['quality'][:40]!r} is none of {', '.join(QUALITIES)}")
-    tonicized = parse_key(row["tonicized_key"]) if row.get("tonicized_key") else key
-    root = parse_pitch(row["root"])
-    spelled = Label(key, tonicized, root, row["quality"].lower(), parse_pitch(row.get("bass") or row["root"]))
-    if not named or (named[:5] != spelled[:5] and symbol(named) == row.get("symbol") != symbol(spelled)):
-        return spelled
-    return named
+@lru_cache(maxsize=1 << 16)
+def _harmony(
+    key: Key | None, written: str | None, sign: str, fields: tuple[str, ...], symbol_counts: bool
+) -> tuple[Statement, str]:
+    """An analysis gives each chord three times: by numeral, by symbol, and by root, quality and bass.
+
+    Where one of the three differs from the other two, that one was corrected. Otherwise the numeral counts.
+    """
+    blank, spelled = Statement(0, key), _spelled(key, *fields)
+    if not written:
+        if sign and (not spelled or not _shows(sign, spelled)):
+            return blank.with_chord(parse_chord(sign, key)), ""
+        # With its numeral cleared, a row gives the key alone.
+        return _with_symbol(blank, spelled, sign) if spelled and written is None else blank, ""
+    is_unchanged = isinstance(spelled, Label) and written in (numeral(spelled), numeral(spelled, pop=True))
+    named = spelled if is_unchanged else parse_chord(written, key)
+    if not named or not sign:
+        return blank.with_chord(named), ""
+    if _shows(sign, named):
+        if spelled and not _shows(sign, spelled):
+            return blank.with_chord(spelled), ""
+        return _with_symbol(blank, named, sign, always=not spelled), ""
+    if not spelled or symbol(named) == symbol(spelled):
+        if spelled and symbol_counts:
+            notice = f"took the symbol {sign[:40]} for a correction, since it is not the chord {written}"
+            return blank.with_chord(parse_chord(sign, key)), notice
+        return blank.with_chord(named), f"left out {sign[:40]!r}, which is not the chord {written}"
+    return blank.with_chord(named), ""
+
+
+def _with_symbol(blank: Statement, chord: Label | Chord, sign: str, always: bool = False) -> Statement:
+    """A chord with the tones that its symbol adds."""
+    keeps = sign and (always or sign != symbol(chord))
+    return blank.with_chord(chord)._replace(chord=parse_symbol(sign)) if keeps else blank.with_chord(chord)
+
+
+def _shows(sign: str, chord: Label | Chord) -> bool:
+    """Whether a symbol is this chord's, whatever tones it adds."""
+    with suppress(InputError):
+        if read := parse_symbol(sign):
+            return symbol(read) in (symbol(chord), symbol(chord, read.added))
+    return False
+
+
+def _spelled(key: Key | None, tonicized: str, root: str, quality: str, bass: str) -> Label | Chord | None:
+    if not root or not quality:
+        return None
+    if quality.lower() not in QUALITIES:
+        raise InputError(f"the quality {quality[:40]!r} is none of {', '.join(QUALITIES)}")
+    chord = Chord(parse_pitch(root), quality.lower(), parse_pitch(bass or root))
+    return Label(key, parse_key(tonicized), *chord[:3]) if key and tonicized else chord

@@ -1,64 +1,204 @@
-"""Read a file of labels, whatever its dialect, onto a piece's time axis."""
+"""The one reader of labels, behind pins, corpora and evaluation. It tells the formats apart."""
 
-from itertools import pairwise
+import re
+import warnings
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from chordpath.files import InputError, reading
-from chordpath.formats.labels import dcml, label_table, romantext
-from chordpath.formats.labels.delimited import read_lines
-from chordpath.formats.labels.statements import Statement
-from chordpath.music.label import Mark, Span
-from chordpath.music.labelled import merged
-from chordpath.music.piece import EPSILON, Piece
+from chordpath.formats import pieces
+from chordpath.formats.labels import dcml, label_table, pins, romantext, tables
+from chordpath.formats.labels.statements import LabelFile, Statement, parse_chord, parse_key
+from chordpath.formats.labels.tables import Table, at
+from chordpath.formats.labels.timeline import NeedsPieceError, Timeline, Unit
+from chordpath.music.label import CADENCES, Mark, Span
+from chordpath.music.piece import Piece
 
-SUFFIXES = (".rntxt", ".txt", ".tsv", ".csv")
+# Beside a piece, a later group counts only if no file has an earlier one: a `.json` may hold anything.
+SUFFIXES = ((".tsv", ".csv", ".xlsx", ".rntxt", ".txt"), (".lab",), (".json",))
 
 
-def read_labels(path: str | Path, piece: Piece) -> list[Span]:
-    """Each chord until the next, the last until the piece ends. Of a pivot's two readings, the second."""
+def read_labels(path: str | Path, piece: Piece | None = None) -> list[Span]:
+    """Read a file of labels as spans of a piece, in quarter notes.
+
+    `path` is RomanText, a table (also `.xlsx`), an analysis in TSV or JSON, a DCML table of harmonies, a `.lab`
+    file, or a score with labels inside. `piece` is needed unless the file gives times in quarter notes.
+    A span's `given` says whether the file states its key, its chord or both. What had to be guessed is said
+    in a warning. Raises `InputError`, which names the file, the line and the cause.
+
+    >>> spans = read_labels("hymn.rntxt", read_piece("hymn.mxl"))  # doctest: +SKIP
+    """
+    file = _warned(path, read_label_file(path, piece or "quarters"))
+    return spans_of(file, path)
+
+
+def read_marks(path: str | Path, piece: Piece, name: str = "") -> list[Mark]:
+    """Read the same files as pins, in order. They may overlap, as a key does with the chords in it.
+
+    `name` is that of the piece's file: pins that were saved for another piece are refused.
+    """
+    return _warned(path, read_label_file(path, piece, name)).marks
+
+
+def read_settings(path: str | Path) -> pins.Settings:
+    """The settings of a pins file, which say how to read its piece. Other label files have none."""
+    path = Path(path)
     with reading(path):
-        chords = [each for each in _statements(Path(path), piece) if each.label or not each.duration]
-        spans = []
-        for this, following in pairwise([*chords, None]):
-            duration = (following.onset if following else piece.end) - this.onset if this else 0
-            if this and this.label:
-                # A printed duration is rounded: it ends a chord only if it leaves a real gap.
-                duration = this.duration if this.duration < duration - label_table.ROUNDING else duration
-                spans.append(Span(this.onset, duration, this.label))
-        spans = merged(spans)
-        if not spans:
-            raise InputError("has no chord labels within the piece")
-        return spans
+        is_table = path.suffix.lower() not in (".lab", ".json", *pieces.SUFFIXES)
+        table = _table(path) if is_table else None
+        return pins.settings_of(table.titles if isinstance(table, Table) else [])
 
 
-def read_marks(path: str | Path, piece: Piece) -> list[Mark]:
-    """What the file says at each moment that it names, in order: a chord in a key, or a key alone."""
+def read_label_file(path: str | Path, piece: Piece | Unit, name: str = "") -> LabelFile:
+    """All that a file says: its `marks`, `spans` and `notices`. Without the piece, times are in the unit given."""
+    path = Path(path)
     with reading(path):
-        statements = [each for each in _statements(Path(path), piece) if each.duration]
-        if not statements:
-            raise InputError("has no keys or chord labels")
-    marks: list[Mark] = []
-    for onset, key, label, _ in statements:
-        if marks and onset - marks[-1].onset < EPSILON:
-            marks.pop()
-        marks.append(Mark(onset, key, label))
-    return marks
+        if path.suffix.lower() in pieces.SUFFIXES:
+            return labels_inside(pieces.read_piece(path)) if piece != "seconds" else _needs_piece("measure")
+        file, may_be_empty = _read(path, piece, name)
+        if not may_be_empty and not file.marks:
+            raise InputError("has no chord labels, and no keys")
+    if isinstance(piece, Piece):
+        file.end = piece.end
+    return file
 
 
-def _statements(path: Path, piece: Piece) -> list[Statement]:
-    lines = read_lines(path)
-    if "globalkey" in lines[0]:
-        reader = dcml.read_statements
-    elif path.suffix.lower() in (".tsv", ".csv") or _is_table(lines):
-        reader = label_table.read_statements
-    else:
-        reader = romantext.read_statements
-    return sorted(reader(path, piece), key=lambda statement: round(statement.onset / EPSILON))
-
-
-def _is_table(lines: list[str]) -> bool:
-    """A spreadsheet saves tab-separated text as .txt, which is RomanText's suffix too."""
-    has_header = any("key" in line.lower() and ":" not in line for line in lines)
-    return has_header and not any(
-        romantext.MEASURE_LINE.match(line.strip()) and ":" in line for line in lines
+def label_files(paths: Collection[Path]) -> list[Path]:
+    """Which of the files of one piece could be its labels. A table comes first."""
+    groups = (
+        [path for suffix in group for path in paths if path.suffix.lower() == suffix] for group in SUFFIXES
     )
+    return sorted(next(filter(None, groups), []), key=lambda path: path.stem.endswith(".harmonies"))
+
+
+def spans_of(file: LabelFile, path: str | Path) -> list[Span]:
+    if spans := file.spans:
+        return spans
+    raise InputError(f"{path}: has no chord labels within the piece")
+
+
+def labels_inside(piece: Piece) -> LabelFile:
+    """The Roman numerals that are written in a score, or else its chord symbols."""
+    index, beats = piece.locate(np.array([onset for onset, _ in piece.numerals], float))
+    texts = [
+        (f"measure {number}, beat {beat:.3g}", onset, text.strip())
+        for number, beat, (onset, text) in zip(
+            piece.measures["number"][index], beats, piece.numerals, strict=True
+        )
+    ]
+    if not texts and not piece.symbols:
+        raise InputError("has no Roman numerals or chord symbols written in it")
+    if not texts:
+        file = LabelFile(
+            [Statement(*mark) for mark in piece.symbols], ["took its chord symbols as the labels"]
+        )
+    elif any(dcml.is_dcml(text) for *_, text in texts[:3]):
+        file = dcml.read_texts(texts)
+    else:
+        file = LabelFile(list(_numerals(texts)))
+    file.end = piece.end
+    return file
+
+
+def _read(path: Path, piece: Piece | Unit, name: str) -> tuple[LabelFile, bool]:
+    """The file, and whether it is a pins file, which may hold nothing but settings."""
+    if path.suffix.lower() == ".lab":
+        return _lab(tables.read_lines(path), piece), False
+    table = _table(path)
+    if not isinstance(table, Table):
+        return romantext.read(table, piece) if isinstance(piece, Piece) else _needs_piece(
+            "measure and beat"
+        ), False
+    if set(table.columns) >= dcml.HEADER:
+        return dcml.read_table(table, piece), False
+    pins.settings_of(table.titles)
+    notices = pins.check_piece(table.titles, piece, name) if isinstance(piece, Piece) else []
+    file = label_table.read(table, piece)
+    file.notices[:0] = notices
+    return file, pins.is_pins(table.titles)
+
+
+def _table(path: Path) -> Table | list[str]:
+    """The table in a file, or else its lines of RomanText. A spreadsheet saves tables as `.txt` too."""
+    suffix = path.suffix.lower()
+    if suffix in (".xls", ".ods", ".numbers"):
+        raise InputError("is a kind of spreadsheet that cannot be read: save it as .xlsx or .csv")
+    if suffix in (".xlsx", ".json"):
+        table = (tables.workbook_table if suffix == ".xlsx" else tables.json_table)(path, _header)
+    else:
+        lines = tables.read_lines(path)
+        table = (
+            None
+            if suffix == ".rntxt" and any(map(_is_romantext, lines))
+            else tables.text_table(lines, _header)
+        )
+        if not table and (suffix not in (".tsv", ".csv") or any(map(_is_romantext, lines))):
+            return lines
+    if not table:
+        raise InputError("has no header line with columns such as measure, beat, key and numeral")
+    return table
+
+
+def _header(words: list[str]) -> list[str] | None:
+    return words if set(words) >= dcml.HEADER else label_table.header(words)
+
+
+def _is_romantext(line: str) -> bool:
+    return ":" in line and bool(romantext.MEASURE_LINE.match(line.strip()))
+
+
+def _needs_piece(places: str) -> LabelFile:
+    raise NeedsPieceError(places)
+
+
+def _lab(lines: list[str], piece: Piece | Unit) -> LabelFile:
+    """Lines of a start and an end in seconds, and a Harte label, a chord symbol, or `Key` and a key."""
+    if piece == "quarters":
+        raise NeedsPieceError("seconds")
+    time = Timeline(piece).at_seconds if isinstance(piece, Piece) else float
+    statements: list[Statement] = []
+    for number, line in enumerate(lines, 1):
+        text = line.replace('"', "").strip(" \t,;\u00a0")
+        match = re.fullmatch(
+            r"(\d[\d.,eE+-]*?)(?:\s*[,;]\s*|\s+)(\d[\d.,eE+-]*?)(?:\s*[,;]\s*|\s+)([^\d\s].*)", text[:200]
+        )
+        if not match and (not text or text[0] == "#" or not (statements or text[0].isdigit())):
+            continue  # A comment, or a title above the labels.
+        with at(f"line {number}"):
+            if not match:
+                raise InputError(f"{text[:40]!r} is not a start, an end and a label, such as '0 2.5 C:maj'")
+            start, end, label = dcml.fraction(match[1]), dcml.fraction(match[2]), match[3]
+            if end < start:
+                raise InputError("ends before it starts")
+            statement = Statement(time(start), end=time(end))
+            if key := re.fullmatch(r"Key\s+(\S+)", label):
+                statements.append(statement._replace(key=parse_key(key[1].replace(":", " "))))
+            else:
+                chord = None if label == "Silence" else parse_chord(label, None)
+                statements.append(statement.with_chord(chord)._replace(text=label))
+    return LabelFile(statements)
+
+
+def _numerals(texts: list[tuple[str, float, str]]) -> Iterator[Statement]:
+    """Numerals as an analyst types them under a score: `Eb: V7`, with the key where it changes."""
+    key = None
+    for place, onset, text in sorted(texts, key=lambda each: (each[1], ":" not in each[2])):
+        with at(place):
+            for word in re.findall(r"[A-Ga-g][^\s:]*(?: (?i:major|minor))? ?:|[^\s:]+", text):
+                if word.endswith(":"):
+                    key = parse_key(word.rstrip(" :"))
+                    yield Statement(onset, key)
+                elif word.strip("()") in CADENCES:
+                    yield Statement(onset, cadence=word.strip("()"))
+                elif not key:
+                    raise InputError(f"{word[:40]!r} comes before any key: write one first, as in 'C: I'")
+                else:
+                    yield Statement(onset, key).with_chord(parse_chord(word.rstrip("?"), key))
+
+
+def _warned(path: str | Path, file: LabelFile) -> LabelFile:
+    for notice in file.notices:
+        warnings.warn(f"{path}: {notice}", stacklevel=3)
+    return file

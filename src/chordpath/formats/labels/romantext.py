@@ -2,25 +2,31 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from chordpath.files import InputError
-from chordpath.formats.labels.delimited import at_line, read_lines
-from chordpath.formats.labels.statements import NO_CHORD, Bar, Statement, Timeline, exact_beat, parse_key
+from chordpath.formats.labels.statements import LabelFile, Statement, parse_key
+from chordpath.formats.labels.tables import at
+from chordpath.formats.labels.timeline import ANY_BEAT, Bar, Place, Timeline, exact_beat
 from chordpath.music.degrees import MINOR_RULES, ROMANTEXT, Dialect
+from chordpath.music.label import CADENCES, Label
 from chordpath.music.numeral import parse_numeral
-from chordpath.music.piece import MAX_MEASURES, Piece
+from chordpath.music.piece import EPSILON, MAX_MEASURES, Piece
+from chordpath.music.symbols import NO_CHORD
 
 MAX_WORDS = 2_000_000  # With repeated measures written out.
 
-_RANGE = r"[mM]\.? ?(\d{1,6})([a-h]?)(?: ?[-\u2013] ?m?(\d{1,6})([a-h]?))?"
-_REPEAT = re.compile(rf"{_RANGE}\s*=\s*{_RANGE}")
-MEASURE_LINE = re.compile(r"[mM]\.? ?(\d{1,6})([a-h]?)(\s*var\w*)?(?=[\s:=\u2013-]|$)")
-_WORD = re.compile(r"[^\s:|]+ ?:(?!\|)|[^\s:|]+")
+PHRASE_END = "||"
+_MEASURE = r"(?i:mm?|measures?|bars?)\.? ?"
+_RANGE = r"(\d{1,6})([a-h]?)(?: ?[-\u2013] ?m?(\d{1,6})([a-h]?))?"
+_REPEAT = re.compile(rf"{_MEASURE}{_RANGE}\s*=\s*(?:{_MEASURE})?{_RANGE}")
+# What stands before a colon in a line of labels that is not written as one: a key, after a place or alone.
+_NO_TAG = re.compile(r"(?:.*\d\S* (?:.* )?)?[A-Ga-g][#b-]?")
+MEASURE_LINE = re.compile(_MEASURE + r"(\d{1,6})([a-h]?)(\s*var\w*)?(?=[\s:=\u2013-]|$)")
+_CADENCE = re.compile(rf"Note: ?({'|'.join(CADENCES)})(?: on b(\d{{1,3}}(?:\.\d+)?))(?: \(\d+%\))?")
+_WORD = re.compile(r"(?<![:|])\|\|(?![:|])|[^\s:|]+ ?:(?!\|)|[^\s:|]+")
 _BEAT = re.compile(r"[bB](\d{1,3}(?:[.,]\d+)?)(\.\d+)?")
-_METER = re.compile(r"(?:(slow|fast) )?([1-9]\d?) ?/ ?([1-9]\d?)")
+_METER = re.compile(r"(?:(slow|fast) )?([1-9]\d{0,2}) ?/ ?([1-9]\d{0,2})")
 
 Words = list[tuple[float, str]]  # Each key or numeral with its beat.
 
@@ -30,6 +36,10 @@ class Meter(NamedTuple):
     denominator: int
     slow: bool = False  # A compound meter counted in its written unit, not in dotted beats.
 
+    @property
+    def length(self) -> float:
+        return 4 * self.numerator / self.denominator
+
 
 class Line(NamedTuple):
     number: int
@@ -37,34 +47,73 @@ class Line(NamedTuple):
     words: Words
     meter: Meter | None
     dialect: Dialect
+    repeated: bool = False
 
 
-def read_statements(path: Path, piece: Piece) -> Iterator[Statement]:
-    lines = _measure_lines(read_lines(path))
-    timeline = Timeline(piece, ((line.bar, beat) for line in lines for beat, _ in line.words or [(1, "")]))
+def read(texts: list[str], piece: Piece) -> LabelFile:
+    lines = _measure_lines(texts, len(piece.movements))
+    usual = {None, *(4 * piece.measures["numerator"] / piece.measures["denominator"]).tolist()}
+    named = [
+        (line.bar, beat if (line.meter and line.meter.length) in usual else ANY_BEAT)
+        for line in lines
+        for beat, _ in line.words or [(ANY_BEAT, "")]
+    ]
+    timeline = Timeline(piece, named)
     places = []
     for line in lines:
-        with at_line(line.number):
-            places.append(timeline.place(line.bar))
+        with at(f"line {line.number}"):
+            places.append(_as_counted(timeline.place(line.bar), line.meter))
+    # Analysts also set `||` at a double bar or a change of section, so only beside cadences is it a phrase end.
+    has_phrases = any(_CADENCE.match(text) or text.startswith("Analyst: chordpath") for text in texts)
     key = None
-    for line, place, beat_length in zip(lines, places, _beat_lengths(lines, places, timeline), strict=True):
-        with at_line(line.number):
+    statements: list[Statement] = []
+    taken: dict[tuple[Place, float], tuple[Line, Label]] = {}
+    for line, place, beat_length in zip(lines, places, _beat_lengths(lines, places), strict=True):
+        with at(f"line {line.number}"):
             for beat, word in line.words:
                 onset = timeline.time(place, beat, beat_length)
-                if word.endswith(":"):
+                if word in CADENCES:
+                    statements.append(Statement(onset, cadence=word))
+                elif word == PHRASE_END:
+                    if has_phrases and statements:
+                        statements[-1] = statements[-1]._replace(phrase_end=True)
+                elif word.endswith(":"):
                     key = parse_key(word.rstrip(" ;:"))
-                    yield Statement(onset, key)
+                    statements.append(Statement(onset, key))
                 elif key is None:
                     raise InputError(f"{word[:40]!r} comes before any key: write one first, as in 'm1 C: I'")
                 elif word.lower() in NO_CHORD:
-                    yield Statement(onset, key, duration=0)
+                    statements.append(Statement(onset, key, no_chord=True))
                 else:
-                    yield Statement(onset, key, parse_numeral(word, key, line.dialect))
+                    label = parse_numeral(word, key, line.dialect)
+                    _check_free(line, label, beat, *taken.get((place, beat), (line, label)))
+                    taken[place, beat] = line, label
+                    statements.append(Statement(onset, key, label))
+    return LabelFile(statements, timeline.notices)
 
 
-def _beat_lengths(lines: list[Line], places: list[int], timeline: Timeline) -> list[float]:
+def _as_counted(place: Place, meter: Meter | None) -> Place:
+    """A short or long bar that the analysis gives a meter of just its length counts its beats from its start."""
+    first = place[0]
+    if not meter or abs(place[-1].reach - first.offset - meter.length) > EPSILON:
+        return place
+    signature = {"numerator": meter.numerator, "denominator": meter.denominator}
+    return tuple(half._replace(offset=half.offset - first.offset, **signature) for half in place)
+
+
+def _check_free(line: Line, label: Label, beat: float, earlier: Line, other: Label) -> None:
+    """A beat has one chord, which its line may read in two keys. A line may overrule a repeated measure."""
+    if other == label or earlier.repeated or line.repeated:
+        return
+    if earlier is not line:
+        raise InputError(f"gives another chord for the measure and beat of line {earlier.number}")
+    if other.key == label.key:
+        raise InputError(f"has two chords on beat {beat:g}: give each its beat, as in 'm1 I b3 V'")
+
+
+def _beat_lengths(lines: list[Line], places: list[Place]) -> list[float]:
     """Dotted in 3/8, 6/8 and the like, unless the analysis says `slow` or counts past the dotted beats."""
-    played = [Meter(*timeline.meter(place)) for place in places]
+    played = [Meter(place[0].numerator, place[0].denominator) for place in places]
     meters = [line.meter or meter for line, meter in zip(lines, played, strict=True)]
     clashes = [(a, b) for a, b in zip(meters, played, strict=True) if a[0] * b[1] != a[1] * b[0]]
     if 2 * len(clashes) > len(lines):
@@ -94,7 +143,8 @@ class _Lines:
     def add(self, line: Line) -> None:
         key, chord = self._in_force[-1]
         for _, word in line.words:
-            key, chord = (word, chord) if word.endswith(":") else (key, word)
+            if word not in (*CADENCES, PHRASE_END):
+                key, chord = (word, chord) if word.endswith(":") else (key, word)
         self.lines.append(line)
         self._words[line.bar] = line.words
         self._in_force.append((key, chord))
@@ -108,30 +158,43 @@ class _Lines:
         if sources[0].number >= targets[0].number and sources[0] not in self._words:
             raise InputError(f"repeats measure {sources[0]}, which has not been analysed yet")
         for target, source in zip(targets, sources, strict=True):
-            words = self._words.get(source) or self._words.get(Bar(source.number, "a"), [])
-            if target == targets[0] and not (words and words[0][0] == 1):
+            words = self._words.get(source) or self._words.get(source._replace(ending="a"), [])
+            if target == targets[0] and not any(beat == 1 and word != PHRASE_END for beat, word in words):
                 # The repeat opens with a chord held from before it.
                 key, held = self._in_force[
-                    bisect_left(self.lines, source.number, key=lambda old: old.bar.number)
+                    bisect_left(
+                        self.lines,
+                        (source.movement, source.number),
+                        key=lambda old: (old.bar.movement, old.bar.number),
+                    )
                 ]
                 if key and held and held != self._in_force[-1][1]:
                     words = [(1, key), (1, held), *words]
-            self.add(line._replace(bar=target, words=words))
+            self.add(line._replace(bar=target, words=words, repeated=True))
 
 
-def _measure_lines(texts: list[str]) -> list[Line]:
+def _measure_lines(texts: list[str], movements: int) -> list[Line]:
     """The lines of measures, with repeats written out and variant readings left out."""
-    analysis, meter, dialect = _Lines(), None, ROMANTEXT
+    analysis, meter, dialect, movement = _Lines(), None, ROMANTEXT, 0
     for number, written in enumerate(texts, 1):
         text = " ".join(written.split())
-        with at_line(number):
+        with at(f"line {number}"):
             if repeat := _REPEAT.fullmatch(text.rstrip(" |:")):
-                targets, sources = _bars(*repeat.groups()[:4]), _bars(*repeat.groups()[4:])
+                targets, sources = (
+                    _bars(movement, *repeat.groups()[:4]),
+                    _bars(movement, *repeat.groups()[4:]),
+                )
                 analysis.repeat(Line(number, targets[0], [], meter, dialect), targets, sources)
             elif measure := MEASURE_LINE.match(text):
                 rest = text[measure.end() :]
                 if not measure[3] and not re.match(r"[-\u2013]\d+var", rest):
-                    analysis.add(Line(number, Bar(int(measure[1]), measure[2]), _words(rest), meter, dialect))
+                    bar = Bar(int(measure[1]), measure[2], movement)
+                    analysis.add(Line(number, bar, _words(rest), meter, dialect))
+            elif (cadence := _CADENCE.fullmatch(text)) and analysis.lines:
+                analysis.lines[-1].words.append((exact_beat(float(cadence[2])), cadence[1]))
+            elif heading := re.fullmatch(r"(?i:movement) ?: ?(\d{1,4})", text):
+                # A file of one movement often gives its number in the whole work.
+                movement = int(heading[1]) * (movements > 1)
             else:
                 meter, dialect = _header(text, meter, dialect, started=bool(analysis.lines))
     return [line for line in analysis.lines if line.words or line.bar.ending]
@@ -140,7 +203,7 @@ def _measure_lines(texts: list[str]) -> list[Line]:
 def _header(
     text: str, meter: Meter | None, dialect: Dialect, *, started: bool
 ) -> tuple[Meter | None, Dialect]:
-    tag, colon, value = text.lower().partition(":")
+    tag, _, value = text.lower().partition(":")
     tag, value = tag.replace(" ", ""), value.strip(" ?")
     if tag == "timesignature":
         match = _METER.fullmatch({"c": "4/4", "common": "4/4", "cut": "2/2", "c|": "2/2"}.get(value, value))
@@ -156,16 +219,24 @@ def _header(
         dialect = dialect._replace(sixth=rule) if tag == "sixthminor" else dialect._replace(seventh=rule)
     elif tag.startswith(("note", "pedal", "form")):
         pass
-    elif re.match(r"\W?m\d", tag) or (
-        started and re.match(r"[\w.]", tag) and (not colon or tag[0].isdigit())
-    ):
+    elif re.match(r"\W?m\d", tag) or _is_stray(text, started):
         raise InputError(
             f"{text[:40]!r} is neither a measure such as 'm1 C: I' nor a tag such as 'Note: ...'"
         )
     return meter, dialect
 
 
-def _bars(first: str, first_ending: str, last: str | None, last_ending: str | None) -> list[Bar]:
+def _is_stray(text: str, started: bool) -> bool:
+    """Whether a line that is neither a measure nor a known tag looks like labels, which must not be lost."""
+    tag, colon, _ = text.partition(":")
+    if text.startswith(("# ", "##", "%", "//")) or not re.search(r"\w", text):
+        return False
+    return bool(_NO_TAG.fullmatch(tag.strip())) or (started and tag[:1].isdigit()) if colon else started
+
+
+def _bars(
+    movement: int, first: str, first_ending: str, last: str | None, last_ending: str | None
+) -> list[Bar]:
     count = int(last or first) - int(first) + 1
     if not 0 < count <= MAX_MEASURES:
         raise InputError(f"m{first}-{last} is not a range of at most {MAX_MEASURES:,} measures")
@@ -174,7 +245,7 @@ def _bars(first: str, first_ending: str, last: str | None, last_ending: str | No
     ]
     bars[-1] = Bar(bars[-1].number, last_ending or "")
     bars[0] = Bar(int(first), first_ending)
-    return bars
+    return [bar._replace(movement=movement) for bar in bars]
 
 
 def _words(text: str) -> Words:

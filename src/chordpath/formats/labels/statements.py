@@ -1,17 +1,22 @@
-"""What the readers of labels share: keys as people write them, and the time of a measure and beat."""
+"""What a label file says, whatever its format, and how that becomes labelled spans or pins."""
 
 import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import pairwise
+from typing import Literal, NamedTuple
 
 from chordpath.files import InputError
-from chordpath.music.label import Key, Label
-from chordpath.music.piece import EPSILON, Piece
+from chordpath.formats.labels.timeline import ROUNDING
+from chordpath.music.degrees import TYPED, Dialect
+from chordpath.music.label import Chord, Key, Label, Mark, Span
+from chordpath.music.labelled import merged
+from chordpath.music.numeral import parse_numeral
+from chordpath.music.piece import EPSILON
 from chordpath.music.pitch import parse_pitch
-
-NO_CHORD = ("nc", "n.c.", "@none")
+from chordpath.music.symbols import applied, in_key, parse_harte, parse_symbol
 
 _KEY = re.compile(
     r"(?P<letter>[A-Ga-g])(?:[ -]?(?P<word>(?i:flat|sharp))|(?P<signs>[#b♯♭-]{0,3}))"
@@ -20,27 +25,148 @@ _KEY = re.compile(
 
 
 class Statement(NamedTuple):
-    """A key, and a chord in it unless `label` is None. The chord lasts until the next, or for `duration`.
-
-    A key alone leaves the chord before it sounding; with a duration of zero it says that there is no chord.
-    """
+    """What a file says from one moment on. The first six fields are those of a `Mark`."""
 
     onset: float
-    key: Key
+    key: Key | None = None
     label: Label | None = None
-    duration: float = math.inf
+    chord: Chord | None = None
+    end: float | None = None
+    cadence: str | None = None
+    phrase_end: bool = False
+    no_chord: bool = False  # Unlabelled time starts here.
+    confidence: float = math.nan
+    text: str = ""  # A Harte label as it was written.
+
+    def with_chord(self, chord: Label | Chord | None) -> "Statement":
+        """None says that there is no chord."""
+        if isinstance(chord, Label):
+            return self._replace(label=chord)
+        return self._replace(chord=chord, no_chord=not chord)
+
+    @property
+    def is_chord(self) -> bool:
+        return bool(self.label or self.chord)
+
+    @property
+    def is_key(self) -> bool:
+        """Whether it gives a key and nothing else."""
+        return bool(self.key) and not self.is_chord and not self.no_chord
 
 
-class Bar(NamedTuple):
-    """A measure as an analyst names it: `8`, or `8b` for the second ending."""
+@dataclass
+class LabelFile:
+    """The statements of a file, with a line for each thing that reading it guessed or left out."""
 
-    number: int
-    ending: str = ""
+    statements: list[Statement]
+    notices: list[str] = field(default_factory=list)
+    end: float = math.inf  # The piece's, where that is known.
 
-    def __str__(self) -> str:
-        return f"{self.number}{self.ending}"
+    def __post_init__(self) -> None:
+        self.statements.sort(key=lambda statement: round(statement.onset / EPSILON))
+
+    @property
+    def stated_end(self) -> float:
+        """The latest time that the file itself names."""
+        return max((each.end or each.onset for each in self.statements), default=0.0)
+
+    @property
+    def marks(self) -> list[Mark]:
+        """The statements as pins. Of a pivot chord's two readings, the second counts."""
+        marks: list[Mark] = []
+        for each in self.statements:
+            if each.is_chord or each.is_key or each.cadence is not None:
+                mark = Mark(*each[:6])
+                if marks and _replaces(mark, marks[-1]):
+                    replaced = marks.pop()
+                    mark = (
+                        mark._replace(cadence=mark.cadence or replaced.cadence) if replaced.cadence else mark
+                    )
+                marks.append(mark)
+        return marks
+
+    @property
+    def spans(self) -> list[Span]:
+        """Each label until its own end or else the next label, and the last until the piece ends."""
+        return merged(span._replace(confidence=1.0) for span in self._spans(held=False))
+
+    @property
+    def analysis(self) -> list[Span]:
+        """The spans as an analysis is scored: each lasts until the next, with its confidence or else NaN."""
+        return self._spans(held=True)
+
+    def _spans(self, *, held: bool) -> list[Span]:
+        starts = self._starts()
+        spans = []
+        for this, following in zip(starts, [*starts[1:], None], strict=False):
+            stop = following.onset if following else self.end
+            # A printed end is rounded: it ends a label only if it leaves a real gap.
+            if this.end is not None and this.end < stop - ROUNDING and (this.text or not held):
+                stop = this.end
+            if not this.no_chord:
+                spans.append(_span(this, stop, following))
+        return self._with_cadences([span for span in spans if span.duration > EPSILON])
+
+    def _starts(self) -> list[Statement]:
+        """The statements that start a span or a gap.
+
+        A key that only announces the chords after it leaves the chord before it sounding.
+        """
+        stated = [each for each in self.statements if each.key or each.is_chord or each.no_chord]
+        return [
+            this
+            for this, following in pairwise([*stated, Statement(math.inf)])
+            if not this.is_key or this.end is not None or following.key != this.key or following.is_key
+        ]
+
+    def _with_cadences(self, spans: list[Span]) -> list[Span]:
+        """Each cadence and phrase end on the span that starts with it. One inside a span splits that."""
+        arrivals = [each for each in reversed(self.statements) if each.cadence or each.phrase_end]
+        result = []
+        for span in spans:
+            result.append(span)
+            while arrivals and arrivals[-1].onset < span.end - EPSILON:
+                arrival, last = arrivals.pop(), result[-1]
+                if arrival.onset > last.onset + EPSILON:
+                    result[-1] = last._replace(duration=arrival.onset - last.onset)
+                    last = span._replace(onset=arrival.onset, duration=span.end - arrival.onset)
+                    result.append(last)
+                if arrival.onset > last.onset - EPSILON:
+                    cadence, phrase_end = (
+                        arrival.cadence or last.cadence,
+                        arrival.phrase_end or last.phrase_end,
+                    )
+                    result[-1] = last._replace(cadence=cadence, phrase_end=phrase_end)
+        return result
 
 
+def _replaces(mark: Mark, earlier: Mark) -> bool:
+    """At one moment, a chord replaces another chord, and a key replaces another that has no span."""
+    if mark.onset - earlier.onset > EPSILON:
+        return False
+    if (mark.label or mark.chord) and (earlier.label or earlier.chord):
+        return bool(mark.key) or not earlier.key
+    return bool(mark.key and earlier.key) and mark.end is None and earlier.end is None
+
+
+def _span(this: Statement, stop: float, following: Statement | None) -> Span:
+    """Where the file gives no key, the chord stands as a tonic. Where it gives no chord, the tonic does."""
+    chord, key = this.chord, this.key
+    given: Literal["all", "chord", "key"] = "all"
+    if this.label:
+        label = this.label
+    elif chord and key:
+        after = following.label or following.chord if following else None
+        label = applied(in_key(chord, key), after) if after else in_key(chord, key)
+    elif chord:
+        label, given = in_key(chord, Key(chord.root, "min" in chord.quality)), "chord"
+    elif key:
+        label, given = Label(key, key, key.tonic, "min" if key.minor else "maj", key.tonic), "key"
+    added = chord.added if chord else ()
+    return Span(this.onset, stop - this.onset, label, this.confidence, added=added, given=given)
+
+
+@lru_cache(maxsize=1 << 10)
 def parse_key(text: str) -> Key:
     """`Bb`, `f#`, `F# minor`, `Am`, `E flat major`. Without a word for the mode, lower case is minor."""
     match = _KEY.fullmatch(text)
@@ -51,101 +177,17 @@ def parse_key(text: str) -> Key:
     return Key(parse_pitch(match["letter"] + signs), minor)
 
 
-def exact_beat(beat: float) -> float:
-    """The beat that a rounded one stands for: 1.33 is one and a third, as is 1.3."""
-    precise = round(beat, 2) != beat
-    for parts, tolerance in (4, 0.001), (3, 0.011), (8, 0.006), (6, 0.011), (12, 0.007), (16, 0.008):
-        if abs(beat - round(beat * parts) / parts) < (0.001 if precise else tolerance):
-            return round(beat * parts) / parts
-    return round(beat * 3) / 3 if not precise and round(beat % 1, 2) in (0.3, 0.6, 0.7) else beat
-
-
-class Timeline:
-    """A piece's bars by the names that an analysis gives them. The two halves of a split bar are one bar."""
-
-    def __init__(self, piece: Piece, named: Iterable[tuple[Bar, float]]) -> None:
-        """`named` holds the bars and beats that the analysis names. They decide how the bars are numbered."""
-        self._measures = piece.measures.tolist()
-        self._opens_late = bool(piece.measures["offset"][0] or piece.notes["onset"][0])
-        self._beats = piece.beat_lengths.tolist()
-        places = set(named)
-        printed, counted = (self._numbering(places, counted=way) for way in (False, True))
-        self.counted = self._misfits(places, *counted) < self._misfits(places, *printed)
-        self._bars, self._places = counted if self.counted else printed
-        self._latest = 0
-
-    def _numbering(
-        self, named: set[tuple[Bar, float]], *, counted: bool
-    ) -> tuple[list[list[int]], dict[int, list[int]]]:
-        """The measures of each bar, and the bars of each number."""
-        bars: list[list[int]] = []
-        previous, reached, is_open = None, 0.0, False
-        for index, (_, duration, number, _, numerator, denominator, offset, _) in enumerate(self._measures):
-            if (number == previous and offset > reached - EPSILON) or (counted and is_open and offset):
-                bars[-1].append(index)
-            else:
-                bars.append([index])
-            previous, reached = number, offset + duration
-            is_open = reached < 4 * numerator / denominator - EPSILON
-        places: dict[int, list[int]] = defaultdict(list)
-        numbers = [self._measures[bar[0]][2] for bar in bars]
-        for place, number in enumerate(self._numbers(numbers, {bar for bar, _ in named}, counted)):
-            places[number].append(place)
-        return bars, places
-
-    def _misfits(
-        self, named: set[tuple[Bar, float]], bars: list[list[int]], places: dict[int, list[int]]
-    ) -> int:
-        """How many of the named places lie in a bar that is not there, or in the missing half of one."""
-
-        def holds(place: int, beat: float) -> bool:
-            first, last = self._measures[bars[place][0]], self._measures[bars[place][-1]]
-            into_bar = (beat - 1) * self._beats[bars[place][0]]
-            starts_later = place and into_bar < first[6] - EPSILON
-            return not starts_later and into_bar < last[6] + last[1] + (len(bars[place]) > 1) * first[1]
-
-        return sum(not any(holds(place, beat) for place in places.get(bar.number, ())) for bar, beat in named)
-
-    def _numbers(self, numbers: list[int], named: set[Bar], counted: bool) -> list[int]:
-        """The printed numbers, unless the analysis counts an upbeat or endings that the piece does not."""
-        if numbers[0] == 1 and self._opens_late and Bar(0) in named:
-            numbers = [number - 1 for number in numbers]
-        printed = Counter(numbers)
-        if not counted and all(printed[bar.number] > 1 for bar in named if bar.ending == "b"):
-            return numbers
-        # Count straight through, and give each second ending its first ending's numbers again.
-        renumbered, behind, first_ending, highest = [], 0, 0, -2
-        for number in range(numbers[0], numbers[0] + len(numbers)):
-            if first_ending and Bar(number - behind, "a") not in named:
-                if Bar(number - behind - first_ending, "b") in named:
-                    behind += first_ending
-                first_ending = 0
-            first_ending += number - behind > highest and Bar(number - behind, "a") in named
-            highest = max(highest, number - behind)
-            renumbered.append(number - behind)
-        return renumbered
-
-    def place(self, bar: Bar) -> int:
-        """Which bar of the piece this is. Where numbers start again, it is the next one of that number."""
-        places = self._places.get(bar.number)
-        turn = ord(bar.ending or "a") - ord("a")
-        if not places or turn >= len(places):
-            raise InputError(f"the piece has no measure {bar}")
-        if bar.ending:
-            self._latest = places[turn]
-        else:
-            self._latest = next((place for place in places if place >= self._latest), places[0])
-        return self._latest
-
-    def meter(self, place: int) -> tuple[int, int]:
-        return self._measures[self._bars[place][0]][4:6]
-
-    def time(self, place: int, beat: float, beat_length: float | None = None) -> float:
-        """A beat that an upbeat lacks is the upbeat's start."""
-        first, *others = self._bars[place]
-        into_bar = (beat - 1) * (beat_length or self._beats[first])
-        part = max([first, *(index for index in others if self._measures[index][6] < into_bar + EPSILON)])
-        onset, duration, _, _, numerator, denominator, offset, _ = self._measures[part]
-        if not 0 <= into_bar < max(offset + duration, 4 * numerator / denominator) - EPSILON:
-            raise InputError(f"a measure of {numerator}/{denominator} has no beat {beat:g}")
-        return onset + max(into_bar - offset, 0)
+@lru_cache(maxsize=1 << 16)
+def parse_chord(text: str, key: Key | None, dialect: Dialect = TYPED) -> Label | Chord | None:
+    """A Roman numeral in a key as a `Label`, a chord symbol or Harte label as a `Chord`, or None for `N.C.`."""
+    if not (key and text in ("N", "X")):  # In a key, N is the Neapolitan.
+        for parse in parse_symbol, parse_harte:
+            with suppress(InputError):
+                return parse(text)
+    try:
+        label = parse_numeral(text, key or Key(0, False), dialect)
+    except InputError as error:
+        raise InputError(f"{error}, nor a chord symbol such as F#m7 or G7/B") from None
+    if not key:
+        raise InputError(f"has no key for {text!r}, and no row above gives one")
+    return label
