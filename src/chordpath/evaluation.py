@@ -279,7 +279,7 @@ def _music(piece: str | Path | Piece | None, paths: list[Path]) -> Piece:
         raise InputError(f"{paths[0]}: cannot be timed against the analysis without the music: give --piece")
     settings = reader.read_settings(paths[0])
     return read_piece(
-        source, without_parts=settings.without_parts, meter=settings.meter or None, pickup=settings.pickup
+        source, without_parts=settings.without_parts
     )
 
 

@@ -59,7 +59,7 @@ def evaluate(
 
 
 def _as_text(result: "Evaluation", by_piece: bool, limit: int) -> str:
-    """The scores, and then the `limit` commonest and longest mistakes. Unseen pieces come first, and apart."""
+    """The scores, with unseen pieces first, and then the `limit` commonest and longest mistakes."""
     groups = result.by_training()
     sections = [_summary(each, GROUPS[group]) for group, each in groups.items()] or [_summary(result, "")]
     if by_piece:

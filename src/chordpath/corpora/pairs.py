@@ -84,7 +84,7 @@ def read_music(entry: Entry) -> Piece:
     music, *labels = entry.files
     settings = reader.read_settings(labels[0]) if labels else Settings()
     tune = entry.name.rpartition("/")[2].removeprefix(music.stem)[1:] if _tunes(music) else None
-    read = partial(pieces.read_piece, music, tune=tune, meter=settings.meter or None, pickup=settings.pickup)
+    read = partial(pieces.read_piece, music, tune=tune)
     piece = read(without_parts=settings.without_parts)
     return read(without_parts=[*settings.without_parts, TRACK_NAME]) if TRACK_NAME in piece.parts else piece
 

@@ -131,7 +131,7 @@ class Evaluation:
         }
 
     def mir_eval(self) -> dict[str, float]:
-        """mir_eval's chord measures in percent, where `.lab` files were scored. Pieces count by their length."""
+        """mir_eval's chord measures in percent, if `.lab` files were scored. Pieces count by length."""
         pieces = list(self.chord_measures.values())
         names = [name for name in next(iter(pieces), ()) if name != "seconds"]
         weights = [piece["seconds"] for piece in pieces]
@@ -222,7 +222,7 @@ class Evaluation:
 
 
 def evaluate(references: Spans, analyses: Spans, *, seen: Collection[str] | None = None) -> Evaluation:
-    """Compare each reference with the analysis of the same name. `seen` names those that trained the model."""
+    """Compare each reference with the analysis of the same name. `seen` names those that trained a model."""
     stretches, labels = _stretches((references[name], analyses.get(name, ())) for name in references)
     if not len(stretches):
         raise InputError("the references have no labelled time to score")

@@ -100,7 +100,7 @@ def _statement(onset: float, row: Row) -> Statement:
     if row["chord"].lower() in NO_CHORD:
         return statement._replace(key=key, no_chord=True)
     label = parse_numeral(row["chord"], key, DCML)
-    # Our own tables have a symbol too, since this syntax has no suspended chord and no bass outside the chord.
+    # Our own tables have a symbol too, since this syntax has no sus chord and no bass outside the chord.
     with suppress(InputError):
         if (sign := row.get("symbol")) and sign != symbol(label) and (chord := parse_symbol(sign)):
             full = label._replace(root=chord.root, quality=chord.quality, bass=chord.bass)

@@ -23,8 +23,8 @@ SUFFIXES = ((".tsv", ".csv", ".xlsx", ".rntxt", ".txt"), (".lab",), (".json",))
 def read_labels(path: str | Path, piece: Piece | None = None) -> list[Span]:
     """Read a file of labels as spans of a piece, in quarter notes.
 
-    `path` is RomanText, a table (also `.xlsx`), an analysis in TSV or JSON, a DCML table of harmonies, a `.lab`
-    file, or a score with labels inside. `piece` is needed unless the file gives times in quarter notes.
+    `path` is RomanText, a table (also `.xlsx`), an analysis in TSV or JSON, a DCML table of harmonies, a
+    `.lab` file, or a score with labels inside. `piece` is needed unless the file counts in quarter notes.
     A span's `given` says whether the file states its key, its chord or both. What had to be guessed is said
     in a warning. Raises `InputError`, which names the file, the line and the cause.
 
@@ -52,7 +52,7 @@ def read_settings(path: str | Path) -> pins.Settings:
 
 
 def read_label_file(path: str | Path, piece: Piece | Unit, name: str = "") -> LabelFile:
-    """All that a file says: its `marks`, `spans` and `notices`. Without the piece, times are in the unit given."""
+    """All that a file says: its `marks`, `spans` and `notices`. A unit of time may stand for the piece."""
     path = Path(path)
     with reading(path):
         if path.suffix.lower() in pieces.SUFFIXES:

@@ -16,6 +16,7 @@ from chordpath.music.symbols import NO_CHORD
 
 MAX_WORDS = 2_000_000  # With repeated measures written out.
 
+SLIPS = 0.03  # Published analyses forget a beat now and then. With more than this share, a file is refused.
 PHRASE_END = "||"
 _MEASURE = r"(?i:mm?|measures?|bars?)\.? ?"
 _RANGE = r"(\d{1,6})([a-h]?)(?: ?[-\u2013] ?m?(\d{1,6})([a-h]?))?"
@@ -63,9 +64,9 @@ def read(texts: list[str], piece: Piece) -> LabelFile:
     for line in lines:
         with at(f"line {line.number}"):
             places.append(_as_counted(timeline.place(line.bar), line.meter))
-    # Analysts also set `||` at a double bar or a change of section, so only beside cadences is it a phrase end.
+    # Analysts also set `||` at a double bar, so only beside cadences is it sure to end a phrase.
     has_phrases = any(_CADENCE.match(text) or text.startswith("Analyst: chordpath") for text in texts)
-    key = None
+    key, clashes = None, []
     statements: list[Statement] = []
     taken: dict[tuple[Place, float], tuple[Line, Label]] = {}
     for line, place, beat_length in zip(lines, places, _beat_lengths(lines, places), strict=True):
@@ -86,14 +87,17 @@ def read(texts: list[str], piece: Piece) -> LabelFile:
                     statements.append(Statement(onset, key, no_chord=True))
                 else:
                     label = parse_numeral(word, key, line.dialect)
-                    _check_free(line, label, beat, *taken.get((place, beat), (line, label)))
+                    if clash := _clash(line, label, beat, *taken.get((place, beat), (line, label))):
+                        clashes.append(clash)
                     taken[place, beat] = line, label
                     statements.append(Statement(onset, key, label))
-    return LabelFile(statements, timeline.notices)
+    if len(clashes) > SLIPS * len(taken):
+        raise InputError(f"{clashes[0]}: give each chord a beat of its own, as in 'm1 I b3 V'")
+    return LabelFile(statements, [*timeline.notices, *(f"{each}, so the last counts" for each in clashes)])
 
 
 def _as_counted(place: Place, meter: Meter | None) -> Place:
-    """A short or long bar that the analysis gives a meter of just its length counts its beats from its start."""
+    """A bar that the analysis gives a meter of just its length counts its beats from its own start."""
     first = place[0]
     if not meter or abs(place[-1].reach - first.offset - meter.length) > EPSILON:
         return place
@@ -101,14 +105,13 @@ def _as_counted(place: Place, meter: Meter | None) -> Place:
     return tuple(half._replace(offset=half.offset - first.offset, **signature) for half in place)
 
 
-def _check_free(line: Line, label: Label, beat: float, earlier: Line, other: Label) -> None:
+def _clash(line: Line, label: Label, beat: float, earlier: Line, other: Label) -> str:
     """A beat has one chord, which its line may read in two keys. A line may overrule a repeated measure."""
     if other == label or earlier.repeated or line.repeated:
-        return
+        return ""
     if earlier is not line:
-        raise InputError(f"gives another chord for the measure and beat of line {earlier.number}")
-    if other.key == label.key:
-        raise InputError(f"has two chords on beat {beat:g}: give each its beat, as in 'm1 I b3 V'")
+        return f"line {line.number}: gives another chord for the measure and beat of line {earlier.number}"
+    return f"line {line.number}: has two chords on beat {beat:g}" * (other.key == label.key)
 
 
 def _beat_lengths(lines: list[Line], places: list[Place]) -> list[float]:

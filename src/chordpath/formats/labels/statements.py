@@ -179,7 +179,7 @@ def parse_key(text: str) -> Key:
 
 @lru_cache(maxsize=1 << 16)
 def parse_chord(text: str, key: Key | None, dialect: Dialect = TYPED) -> Label | Chord | None:
-    """A Roman numeral in a key as a `Label`, a chord symbol or Harte label as a `Chord`, or None for `N.C.`."""
+    """A Roman numeral as a `Label`, a chord symbol or Harte label as a `Chord`, or None for `N.C.`."""
     if not (key and text in ("N", "X")):  # In a key, N is the Neapolitan.
         for parse in parse_symbol, parse_harte:
             with suppress(InputError):
