@@ -277,10 +277,7 @@ def _music(piece: str | Path | Piece | None, paths: list[Path]) -> Piece:
     )
     if not (source := piece or next(beside, None)):
         raise InputError(f"{paths[0]}: cannot be timed against the analysis without the music: give --piece")
-    settings = reader.read_settings(paths[0])
-    return read_piece(
-        source, without_parts=settings.without_parts
-    )
+    return read_piece(source, **reader.read_settings(paths[0]).for_reading)
 
 
 def _analyser(

@@ -39,6 +39,7 @@ def hits(truth, guess):
         same[name] = (ours.tonic - theirs.tonic) % 12 == 0 and ours.minor == theirs.minor
     same["quality"] = truth.quality == guess.quality != "other"
     rn = all(same.values())
+    same["full"] = same["root"] and same["quality"] and same["bass"]  # No two of these chords sound alike.
     return same | {"rn": rn, "chord": same["root"] and same["quality"], "rn_spelled": rn and truth == guess}
 
 

@@ -7,7 +7,6 @@ collections, but those named `training`, `validation` and `test` give the split.
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from chordpath.corpora.entry import Entry, files_below
@@ -64,7 +63,7 @@ def read(entry: Entry) -> tuple[Piece, list[Span]]:
     music, *labels = entry.files
     if len(labels) > 1:
         raise InputError(f"{music}: both {labels[0].name} and {labels[1].name} could be its labels: keep one")
-    piece = read_music(entry)
+    piece = _music(entry)
     if labels:
         file = reader.read_label_file(labels[0], piece, music.name)
     elif piece.numerals or piece.symbols:
@@ -79,14 +78,16 @@ def read(entry: Entry) -> tuple[Piece, list[Span]]:
     return piece, reader.spans_of(file, entry.files[-1])
 
 
-def read_music(entry: Entry) -> Piece:
+def _music(entry: Entry) -> Piece:
     """The music of an entry, read with the settings that its labels were made with."""
     music, *labels = entry.files
     settings = reader.read_settings(labels[0]) if labels else Settings()
     tune = entry.name.rpartition("/")[2].removeprefix(music.stem)[1:] if _tunes(music) else None
-    read = partial(pieces.read_piece, music, tune=tune)
-    piece = read(without_parts=settings.without_parts)
-    return read(without_parts=[*settings.without_parts, TRACK_NAME]) if TRACK_NAME in piece.parts else piece
+    piece = pieces.read_piece(music, tune=tune, **settings.for_reading)
+    if TRACK_NAME in piece.parts:
+        settings = settings._replace(without_parts=(*settings.without_parts, TRACK_NAME))
+        piece = pieces.read_piece(music, **settings.for_reading)
+    return piece
 
 
 def _tunes(music: Path) -> list[str]:

@@ -6,7 +6,7 @@ import re
 import zlib
 from collections.abc import Iterable
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,12 @@ class Settings(NamedTuple):
     meter: str = ""
     pickup: float | None = None  # In beats.
     without_parts: tuple[str, ...] = ()
+
+    @property
+    def for_reading(self) -> dict[str, Any]:
+        """Those that are set and that `read_piece` takes."""
+        given = {"meter": self.meter or None, "pickup": self.pickup, "without_parts": self.without_parts}
+        return {name: value for name, value in given.items() if value is not None}
 
 
 def as_pins(piece: Piece, marks: Iterable[Mark], settings: Settings | None = None, pop: bool = False) -> str:
