@@ -1,22 +1,40 @@
-"""The readers of music: agreement with the dilemmadata tables, and speed beside music21 and mido."""
+"""The readers of music: agreement with other readings, and speed beside music21, mido and ms3.
 
+ms3 needs older libraries than chordpath, so install it apart and name its interpreter in `MS3_PYTHON`.
+"""
+
+import os
+import subprocess
+import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
+from importlib.resources import files
 from pathlib import Path
+from zipfile import ZipFile
 
 import mido
 import numpy as np
 import pandas as pd
 from music21 import converter
 
+import chordpath
 from benchmarks import data
-from benchmarks.figures import Figure, cpu_seconds
+from benchmarks.figures import Figure, cpu_seconds, where_present
 from chordpath.formats.midi.writer import write_piece
-from chordpath.formats.pieces import read_piece
+from chordpath.formats.pieces import read_piece, read_tunes
 from chordpath.music.meter import pickup_length
 from chordpath.music.piece import Piece
+
+MS3 = """
+import sys, time, ms3
+start = time.process_time()
+for path in sys.argv[1:]:
+    ms3.Score(path, read_only=True, level="c").mscx.notes()
+print(time.process_time() - start)
+"""
 
 
 def run() -> Iterator[Figure]:
@@ -35,6 +53,9 @@ def run() -> Iterator[Figure]:
     yield _speed("one short MIDI file", short, "music21")
     yield _speed("one short MIDI file", short, "mido", at_least=None)  # mido stops at the messages.
     yield _growth(pieces[test[0]])
+    yield from where_present(_musescore())
+    yield _mei()
+    yield from _tune_books()
 
 
 def _agreement(pieces: dict[Path, Piece]) -> Iterator[Figure]:
@@ -97,3 +118,82 @@ def _growth(piece: Piece) -> Figure:
     short, long = seconds(3), seconds(30)
     beside = f"{short:.3g} s, then {long:.3g} s for {30 * len(piece.notes):,} notes"
     return Figure("Time to read ten times as much MIDI, times", long / short, at_most=15, beside=beside)
+
+
+def _musescore() -> Iterator[Figure]:
+    def struck(path: Path) -> set[tuple[float, int]]:
+        return {
+            (round(onset, 2), pitch) for onset, pitch in read_piece(path).notes[["onset", "pitch"]].tolist()
+        }
+
+    def in_table(path: Path) -> set[tuple[float, int]]:
+        rows = pd.read_csv(path.parent.parent / f"notes/{path.stem}.notes.tsv", sep="\t")
+        rows = rows[~rows["tied"].isin([0, -1])]
+        onsets = (round(float(Fraction(str(onset))), 2) for onset in rows["quarterbeats_all_endings"])
+        return set(zip(onsets, rows["midi"], strict=True))
+
+    songs = sorted(data.folder("corpora/musescore").glob("*.mscz"))
+    scenes = sorted(data.folder("corpora/dcml-kinderszenen").glob("MS3/*.mscx"))
+    for what, paths, other, at_least in (
+        (
+            "MuseScore 4 songs and their own MusicXML",
+            songs,
+            lambda path: struck(path.with_suffix(".mxl")),
+            29,
+        ),
+        ("MuseScore 3 pieces and their DCML tables", scenes, in_table, len(scenes)),
+    ):
+        pairs = [(struck(path), other(path)) for path in paths]
+        shares = np.array([len(ours & theirs) / len(ours | theirs) for ours, theirs in pairs])
+        name = f"Of {len(paths)} {what}, pairs that share 99% of onsets and pitches"
+        yield Figure(name, (shares >= 0.99).sum(), at_least=at_least, beside=f"the lowest {shares.min():.2%}")
+
+    with tempfile.TemporaryDirectory() as folder:
+        # ms3 opens an archive only through MuseScore, so both get the score that is inside.
+        for path in songs[::5]:
+            with ZipFile(path) as archive:
+                scenes.append(
+                    Path(archive.extract(next(n for n in archive.namelist() if ".mscx" in n), folder))
+                )
+        command = [os.environ.get("MS3_PYTHON", sys.executable), "-c", MS3, *scenes]
+        if (peer := subprocess.run(command, capture_output=True, text=True)).returncode:
+            raise data.MissingDataError("The speed beside ms3: set MS3_PYTHON to an interpreter that has it.")
+        ours, theirs = cpu_seconds(lambda: list(map(read_piece, scenes)), 3), float(peer.stdout.split()[-1])
+    name = f"Reading {len(scenes)} MuseScore files, times as fast as ms3"
+    yield Figure(name, theirs / ours, at_least=5, beside=f"{ours:.3g} s, ms3 {theirs:.3g} s")
+
+
+def _mei() -> Figure:
+    paths = sorted(data.folder("corpora/mei").glob("*.mei"))
+    bars = np.concatenate([read_piece(path).measures for path in paths])
+    long = bars["duration"] > 4 * bars["numerator"] / bars["denominator"] + 1e-3
+    name = f"Bars of {len(paths)} MEI files that are longer than their meter, %"
+    return Figure(name, 100 * long.mean(), at_most=1, beside=f"{long.sum()} of {len(bars):,}")
+
+
+def _tune_books() -> Iterator[Figure]:
+    """All the ABC files of music21's corpus. music21 takes many minutes for them, so it gets a sample."""
+    paths = sorted(Path(str(files("music21.corpus"))).rglob("*.abc"))
+    causes: list[str] = []
+    counts = {}
+
+    def analyse(path: Path) -> None:
+        tunes = [tune for _, tune in read_tunes(path)]
+        counts[path] = len(tunes)
+        causes.extend(str(tune) for tune in tunes if isinstance(tune, chordpath.InputError))
+        for tune in tunes:
+            if isinstance(tune, Piece):
+                chordpath.analyze(tune)
+
+    chordpath.analyze(next(read_tunes(paths[0]))[1])  # Loads the model.
+    seconds = {path: cpu_seconds(lambda path=path: analyse(path)) for path in paths}
+    total = sum(counts.values())
+    beside = "; ".join([f"{sum(seconds.values()):.0f} s", *causes[:3]])
+    yield Figure(
+        f"Of the {total:,} tunes in music21's ABC files, those analysed", total - len(causes), beside=beside
+    )
+    sample = [path for path in paths if counts[path] > 1][5::20] + [p for p in paths if counts[p] == 1][::20]
+    ours = sum(seconds[path] for path in sample)
+    theirs = cpu_seconds(lambda: [converter.parse(path, forceSource=True) for path in sample])
+    name = f"Reading and analysing {sum(counts[path] for path in sample):,} of them, share of music21's parse"
+    yield Figure(name, ours / theirs, at_most=0.25, beside=f"{ours:.3g} s, music21 {theirs:.3g} s")

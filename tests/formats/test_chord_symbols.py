@@ -2,7 +2,7 @@
 
 import pytest
 
-from chordpath.formats.chord_symbols import SYMBOLS_PART, with_silent_symbols_voiced
+from chordpath.formats.chord_symbols import SYMBOLS_PART
 from chordpath.formats.pieces import read_piece
 from chordpath.music.numeral import symbol
 
@@ -78,8 +78,3 @@ def test_symbols_alone_are_played_as_block_chords(read):
     assert piece.notes["pitch"].tolist() == [40, 57, 60, 64, 43, 55, 59, 62]
     jazz = read("**jazz\n*M4/4\n2D:min7\n2G7\n=\n1E-:maj7\n*-", "krn")
     assert symbols(jazz) == [(0, 2, "Dm7"), (2, 4, "G7"), (4, 8, "Ebmaj7")]
-
-
-def test_only_the_symbols_over_silence_are_voiced(read):
-    piece = with_silent_symbols_voiced(read('L:1/4\nK:C\n"C"c4-|"Am"cz3|"G"z4|'))
-    assert piece.notes[["onset", "pitch"]].tolist() == [(0, 72), (8, 43), (8, 55), (8, 59), (8, 62)]

@@ -169,8 +169,9 @@ def test_an_empty_bar_under_a_repeat_sign_repeats(read):
 
 def test_a_broken_chord_is_tied_over_its_gaps(read):
     start, stop = '<tie type="start"/>', '<tie type="stop"/>'
-    bar = note("C4", 1, after=start) + note("E4", 1) + note("C4", 2, after=stop)
-    assert heard(read(document([COMMON + bar]))) == [(0, 4, 60), (1, 1, 64)]
+    bar = note("C4", 1, after=start) + note("E4", 1, after=start) + note("C4", 2, after=stop)
+    assert heard(read(document([COMMON + bar + note("E4", 2, "<chord/>", stop)]))) == [(0, 4, 60), (1, 3, 64)]
+    assert heard(read(document([COMMON + bar]))) == [(0, 1, 60), (1, 1, 64), (2, 2, 60)]
 
 
 FINAL = "<barline><bar-style>light-heavy</bar-style></barline>"

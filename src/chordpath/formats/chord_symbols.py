@@ -1,12 +1,11 @@
 """The chord symbols of a score: how long each holds, and the notes that stand for it where there are none."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from chordpath.music.label import ADDED_TONES, CHORD_TONES, Chord, Mark
-from chordpath.music.piece import EPSILON, NOTE, Piece
+from chordpath.music.piece import EPSILON, NOTE
 from chordpath.music.pitch import pitch_class
 
 SYMBOLS_PART = "Chord symbols"  # The name of the part that `voiced` makes.
@@ -61,21 +60,6 @@ def voiced(symbols: Sequence[Mark], part: int = 0) -> np.ndarray:
         for lowest, tone in [(LOWEST_BASS, chord.bass), *((LOWEST_TONE, tone) for tone in _tones(chord))]
     ]
     return np.array(rows, NOTE)
-
-
-def with_silent_symbols_voiced(piece: Piece) -> Piece:
-    """The piece with a block chord, in a part of its own, under each symbol where no note sounds."""
-    notes = piece.notes
-    reach = np.append(-np.inf, np.maximum.accumulate(notes["onset"] + notes["duration"]))
-    silent = [
-        mark
-        for mark in piece.symbols
-        if mark.end and reach[np.searchsorted(notes["onset"], mark.end - EPSILON)] < mark.onset + EPSILON
-    ]
-    if not silent:
-        return piece
-    chords = voiced(silent, len(piece.parts))
-    return replace(piece, notes=np.concatenate([notes, chords]), parts=(*piece.parts, SYMBOLS_PART))
 
 
 def _tones(chord: Chord) -> list[int]:

@@ -1,6 +1,7 @@
 """What the readers share: bars laid end to end, notes placed in them, and ties joined."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -272,19 +273,21 @@ def _mark_upbeats(measures: np.ndarray) -> None:
 def _join_ties(notes: np.ndarray, tied: np.ndarray) -> np.ndarray:
     """Join each tied note to the next of its pitch and part, if that starts where it stops.
 
-    A tie that is marked at both ends may span a gap, as when a broken chord is tied to the whole one.
+    The notes of a broken chord are also tied to the whole chord, over the time that the others take.
     """
     order = np.lexsort((notes["duration"], notes["onset"], notes["pitch"], notes["part"]))
     notes, tied = notes[order], tied[order]
     strings = (notes["part"].astype(int) * 128 + notes["pitch"]).tolist()
     onsets, ends = notes["onset"].tolist(), (notes["onset"] + notes["duration"]).tolist()
+    stopping = {
+        index: (strings[index] // 128, onsets[index]) for index in np.flatnonzero(tied & TIE_STOPS).tolist()
+    }
+    together = Counter(stopping.values())
+    gaps = {index: MAX_TIED_GAP for index, place in stopping.items() if together[place] > 1}
     first_of: dict[int, int] = {}
-    stops = (tied & TIE_STOPS).tolist()
     for index in np.flatnonzero(tied & TIE_STARTS).tolist():
         for later in range(index + 1, min(index + 64, len(notes))):
-            if strings[later] != strings[index] or onsets[later] > ends[index] + SLACK + MAX_TIED_GAP * bool(
-                stops[later]
-            ):
+            if strings[later] != strings[index] or onsets[later] > ends[index] + gaps.get(later, SLACK):
                 break
             if onsets[later] >= ends[index] - SLACK and later not in first_of:
                 first = first_of[later] = first_of.get(index, index)
