@@ -102,11 +102,11 @@ def test_bar_repeat_signs(read, signs, right):
 
 
 def test_a_transposing_staff_follows_the_key_of_the_score(read):
-    clarinet, horn = 'keysig="2s" trans.semi="-2" trans.diat="-1"', 'trans.semi="-7" trans.diat="-4"'
+    clarinet, horn = 'keysig="2s" trans.semi="-2" trans.diat="-1"', 'keysig="0" trans.semi="-7"'
     both = bar("c5:2", "b4:2")
     bars = '<scoreDef keysig="0"/>', both, '<scoreDef keysig="1f"/>', both
     piece = read(music(*bars, score='meter.sym="common" keysig="0"', staves=(clarinet, horn)))
-    assert piece.notes[piece.notes["part"] == 0]["pitch"].tolist() == [71, 70]
+    assert struck(piece) == "64@0 71@0 64@2 70@2"
 
 
 def test_parts_sound_together_and_each_mdiv_is_a_movement(read):

@@ -65,6 +65,7 @@ def read(path: Path) -> Piece:
 class _Staff:
     part: int
     sharps: int = 0
+    own_key: bool = False  # Whether its signature was given for it alone.
     defaults: dict[str, str] = field(default_factory=dict)
     key: dict[str, int] = field(default_factory=dict)  # A signature that is not a number of sharps.
     semitones: int = 0
@@ -122,7 +123,7 @@ class _Reader:
         if number not in self.staves:
             part = self.parts.setdefault((self.number, number), len(self.score.parts))
             self.score.parts += [self.label] * (part == len(self.score.parts))
-            self.staves[number] = _Staff(part, self.sharps, dict(self.defaults))
+            self.staves[number] = _Staff(part, self.sharps, defaults=dict(self.defaults))
             check_size(parts=len(self.score.parts))
         return self.staves[number]
 
@@ -175,18 +176,19 @@ class _Reader:
     def _set_concert_key(self, sharps: int) -> None:
         """A staff with a signature of its own keeps it apart: a clarinet's moves along, a horn's stays."""
         for staff in self.staves.values():
-            if staff.fifths and (staff.sharps + staff.fifths - self.sharps) % 12 == 0:
+            if staff.own_key and staff.fifths and (staff.sharps + staff.fifths - self.sharps) % 12 == 0:
                 staff.sharps += sharps - self.sharps
-            elif staff.sharps == self.sharps or (not staff.fifths and sharps != self.sharps):
-                staff.sharps, staff.key = sharps, {}
+            elif not staff.own_key or (not staff.fifths and sharps != self.sharps):
+                staff.sharps, staff.key, staff.own_key = sharps, {}, False
         self.sharps = self.next_bar.signature = sharps
 
     def _set_key(self, staff: _Staff, signature: str, sign: Element | None) -> None:
         accidentals = [] if sign is None else sign.findall("keyAccid")
         if (sharps := _sharps(signature)) is not None or accidentals:
-            staff.sharps = sharps or 0
+            staff.sharps, staff.own_key = sharps or 0, True
             staff.key = {each.get("pname"): _alteration(each.get("accid", "n")) for each in accidentals}
-            if not staff.percussion and (self.next_bar.signature is None or not staff.fifths):
+            is_concert = not staff.fifths or all(other.fifths for other in self.staves.values())
+            if not staff.percussion and is_concert and (self.next_bar.signature is None or not staff.fifths):
                 self.next_bar.signature = staff.sharps + staff.fifths
 
     def _measure(self, measure: Element) -> None:

@@ -167,10 +167,14 @@ class _PartReader:
     def _harmony(self, bar: int, harmony: Element, onset: float) -> None:
         if not math.isfinite(onset):
             return
+        fifths = self.staves.get(harmony.findtext("staff", "1").strip(), self.default).fifths
         if text := numeral_in(harmony):
             self.score.numerals.append((bar, onset, text))
+        elif text := harmony.xpath("string(self::*[root/root-step/@text = '']/kind[. = 'none']/@text)"):
+            # MuseScore exports in this way what it does not take for a chord.
+            if not self.score.add_symbol(bar, onset, text, fifths):
+                self.score.numerals.append((bar, onset, text))
         elif harmony.find("root") is not None and harmony.get("type") != "alternate":
-            fifths = self.staves.get(harmony.findtext("staff", "1").strip(), self.default).fifths
             try:
                 self.score.add_chord(bar, onset, chord_in(harmony), fifths)
             except _UNUSABLE:
