@@ -2,7 +2,7 @@ import pytest
 
 from chordpath.files import InputError
 from chordpath.formats.labels.analysis_table import as_tsv
-from chordpath.formats.labels.reader import read_labels, read_marks
+from chordpath.formats.labels.reader import read_label_file, read_labels, read_marks
 from chordpath.music.label import Key, Mark, Span
 from chordpath.music.numeral import parse_numeral
 
@@ -85,3 +85,17 @@ def test_dcml_harmonies(write, piece):
 def test_faults_are_named(write, piece, text, cause):
     with pytest.raises(InputError, match=f"a.csv: .*{cause}"):
         read_marks(write("a.csv", text), piece)
+
+
+def test_a_corrected_symbol_counts_and_is_named(write, piece):
+    text = as_tsv(piece, SPANS).replace("\tI\tC\t", "\tI\tAm7\t")
+    file = read_label_file(write("a.tsv", text), piece)
+    assert file.spans[0].label == parse_numeral("vi7", C)
+    assert "line 2: took the symbol Am7" in file.notices[0]
+
+
+def test_cadences_in_words(write, piece):
+    text = "bar,key,numeral,cadence\n1,C,V,Half\n2,,I,perfect\n3,,,pac"
+    file = read_label_file(write("a.csv", text), piece)
+    assert [(span.onset, span.cadence) for span in file.spans] == [(1, "HC"), (5, ""), (9, "PAC")]
+    assert "line 3: left out the cadence 'perfect'" in file.notices[0]

@@ -2,9 +2,10 @@ import pytest
 
 from benchmarks.corpora import agreement_with_music21
 from chordpath import corpora
+from chordpath.corpora.alignment import check
 from chordpath.corpora.music21_works import works
 from chordpath.files import InputError
-from chordpath.formats.labels.reader import read_labels, read_marks
+from chordpath.formats.labels.reader import read_label_file, read_labels, read_marks
 from chordpath.formats.pieces import read_piece
 from chordpath.music.label import Key, Mark
 from chordpath.music.numeral import numeral
@@ -91,6 +92,10 @@ def test_a_pin_may_be_a_key_alone(write, piece):
         ("m1 H: I", "line 1: 'H' is not a key"),
         ("m1 C: I\nm2 X", "line 2: 'X' is not a Roman numeral"),
         ("m1 C: I\nb3 V", "line 2: 'b3 V' is neither a measure"),
+        ("m1 C: I IV V", "line 1: has two chords on beat 1"),
+        ("m1 C: I\nm2 F: I\nm2 G: I", "line 3: gives another chord .* of line 2"),
+        ("m1 C: I\nTakt 2 G: I", "line 2: .* is neither a measure"),
+        ("m1 C: I\nG: V", "line 2: .* is neither a measure"),
         ("m1 C: I b5 V", "has no beat 5"),
         ("m2b C: I", "the piece has no measure 2b"),
         ("m9 C: I", "the piece has no measure 9"),
@@ -114,3 +119,33 @@ def test_music21_reads_its_own_corpus_alike(name):
 def test_music21_reads_when_in_rome_alike(shared):
     for entry in corpora.find("when_in_rome", shared / "corpora/when-in-rome")[::8]:
         assert agreement_with_music21(entry.files[1], read_piece(entry.files[0])) > 0.95, entry.name
+
+
+def test_bars_are_counted_where_their_numbers_do_not_fit(write, bars):
+    piece = bars((1, 0), (4, 1), (3, 28), (1, 29), (4, 4), (4, 5))
+    file = read_label_file(write("a.txt", "m1 C: I\nm2 V b4 vi\nm3 IV\nm4 I"), piece)
+    assert [span.onset for span in file.spans] == [1, 5, 8, 9, 13]
+    assert "counted the bars" in file.notices[0]
+    assert read_label_file(write("a.txt", "m4 C: I"), piece).marks[0].onset == 9
+
+
+@pytest.mark.parametrize("bar", ["2b", "3b"])
+def test_a_second_ending_needs_no_first_to_be_named(read, bars, bar):
+    piece = bars((4, 1), (4, 2), (4, 3), (4, 4))
+    piece.measures["ending"] = 0, 1, 2, 0
+    assert read(f"m{bar} C: I", piece) == "8:C:I"
+
+
+def test_measures_as_people_name_them(read, piece):
+    assert read("Bar 1 C: I\nmm2 V\nMeasure 3 G: I\nm4-5 = 1-2", piece) == "1:C:I 5:C:V 9:G:I 13:C:I 17:C:V"
+
+
+def test_one_forgotten_beat_in_a_long_analysis_is_named(write, bars):
+    text = "m1 C: IV V\n" + "".join(f"m{number} I b3 V\n" for number in range(2, 30))
+    file = read_label_file(write("a.txt", text), bars(*((4, number) for number in range(1, 30))))
+    assert file.notices == ["line 1: has two chords on beat 1, so the last counts"]
+
+
+def test_chorales_with_misnumbered_bars_fit_their_labels(shared):
+    for entry in corpora.find("pairs", shared / "corpora/chorales")[:10]:
+        assert check(corpora.load(entry)).passed, entry.name

@@ -61,7 +61,10 @@ def read_label_file(path: str | Path, piece: Piece | Unit, name: str = "") -> La
         if not may_be_empty and not file.marks:
             raise InputError("has no chord labels, and no keys")
     if isinstance(piece, Piece):
-        file.end = piece.end
+        file.end, last = piece.end, Timeline(piece).end
+        onsets = [each.onset for each in file.statements if each.is_chord or each.is_key]
+        if late := sum(onset > last for onset in onsets):
+            file.notices.append(f"{late:,} of its {len(onsets):,} labels start after the piece ends")
     return file
 
 
