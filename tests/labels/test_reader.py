@@ -69,6 +69,10 @@ def test_encodings(tmp_path, piece, encoding, text):
     assert words(read_labels(tmp_path / "a.txt", piece)) == "5.5:G:viio7 9:G:iiø7"
 
 
+def test_short_text_in_utf8_is_not_taken_for_another_encoding(write, piece):
+    assert words(read_labels(write("a.rntxt", "Title: Étude\nm1 C: vii°7 b3 iiø65\n"), piece)) == "1:C:viio7 3:C:iiø65"
+
+
 def test_a_workbook(tmp_path, piece):
     book = Workbook()
     book.active.append(["Read me first"])

@@ -1,6 +1,5 @@
 """The limits that every reader of music enforces before it spends time or memory."""
 
-import math
 from pathlib import Path
 from typing import IO
 
@@ -8,7 +7,7 @@ from chordpath.files import InputError
 from chordpath.music.piece import MAX_MEASURES, MAX_NOTES
 
 MEGABYTE = 1_000_000
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "shift_jis", "latin_1"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "cp932"]
 MAX_PARTS = 1_000
 MAX_QUARTERS = 4 * MAX_MEASURES
 
@@ -32,9 +31,10 @@ def text_of(data: bytes) -> str:
     """Text in a file that does not say how it is encoded."""
     if data.isascii():
         return data.decode()  # Spares most files the import.
-    from charset_normalizer import from_bytes
+    from chardet import detect
 
-    return str(from_bytes(data, threshold=math.inf, cp_isolation=_ENCODINGS).best())
+    found = detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))
+    return data.decode(found["encoding"] or "cp1252", "replace")
 
 
 def check_size(*, notes: int = 0, measures: float = 0, quarters: float = 0, parts: int = 0) -> None:
