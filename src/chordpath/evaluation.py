@@ -12,12 +12,11 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from chordpath.files import InputError, reading
+from chordpath.formats import pieces
 from chordpath.formats.labels import reader
 from chordpath.formats.labels.statements import LabelFile
 from chordpath.formats.labels.tables import read_lines
 from chordpath.formats.labels.timeline import NeedsPieceError, Unit
-from chordpath.formats.pieces import SUFFIXES as MUSIC_SUFFIXES
-from chordpath.formats.pieces import read_piece
 from chordpath.harmony import metrics
 from chordpath.harmony.metrics import Evaluation
 from chordpath.music.label import Span
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
     from chordpath.corpora import Entry
     from chordpath.harmony.model import Model
 
+SCORES = [suffix for suffix in pieces.SUFFIXES if suffix not in pieces.MIDI_SUFFIXES]
 T = TypeVar("T")
 Lab = tuple[np.ndarray, list[str]]  # Intervals in seconds, and their Harte labels.
 
@@ -134,9 +134,7 @@ class _Scoring:
             self.references[name] = labelled.spans
             seen.extend([name] * has_seen(labelled))
             if _is_lab(entry.files[-1]):
-                self.chord_measures[name] = _chord_measures(
-                    _lab(entry.files[-1]), _lab(spans, labelled.piece)
-                )
+                self._add_measures(name, _lab(entry.files[-1]), _lab(spans, labelled.piece))
 
         self._each(entries, add)
 
@@ -156,42 +154,48 @@ class _Scoring:
         if reference.is_file() and analysis.is_file():
             guesses = dict.fromkeys(truths, (analysis,))
         elif piece:
-            raise InputError(
-                "one piece can only serve two files: for folders, put each piece beside its labels"
-            )
+            raise InputError("one piece can only serve two files: put each piece beside its labels")
+        # Beside plain references, a text file or one in a subfolder is none unless it has an analysis.
+        if plain := {
+            name for name, (file, *_) in truths.items() if "/" not in name and file.suffix != ".txt"
+        }:
+            truths = {name: files for name, files in truths.items() if name in plain or name in guesses}
 
         def add(name: str, files: Sequence[Path]) -> None:
-            if files[1:]:
-                raise InputError(f"{files[0]}: {files[1].name} could be the reference too: keep one")
-            guess = guesses[name][0] if name in guesses else None
+            truth, *others = files
+            self.notices += [f"{truth}: is taken as the reference, and not {other.name}" for other in others]
+            guess = min(guesses.get(name, ()), key=lambda file: file.suffix != truth.suffix, default=None)
             try:
-                self._add_pair(name, files[0], guess, piece)
+                self._add_pair(name, [truth, guess] if guess else [truth], piece)
             except InputError as error:
-                if guess and str(error).startswith(f"{guess}: ") and guess != files[0]:
-                    self._add_pair(name, files[0], None, piece)  # An analysis that cannot be read is missing.
+                if guess != truth and str(error).startswith(f"{guess}: "):
+                    self._add_pair(name, [truth], piece)  # An analysis that cannot be read is missing.
                 raise
 
         self._each(_chosen(truths, self.only, self.notices), add)
 
-    def _add_pair(self, name: str, truth: Path, guess: Path | None, piece: str | Path | Piece | None) -> None:
-        paths = [truth, *[guess] * bool(guess)]
-        axis, (reference, *analysis) = self._on_one_axis(paths, piece)
+    def _add_pair(self, name: str, paths: list[Path], piece: str | Path | Piece | None) -> None:
+        """A reference and, if there is one, its analysis."""
+        axis, files = self._on_one_axis(paths, piece)
         self.units.add("seconds" if axis == "seconds" else "quarters")
-        ends = [file.end if file.end < math.inf else file.stated_end for file in (reference, *analysis)]
-        # A last label with no end lasts as long as the other file says that the piece does.
-        reference.end = reference.end if reference.end < math.inf else max(ends)
-        self.references[name] = reader.spans_of(reference, truth)
-        if analysis:
-            self.analyses[name] = analysis[0].analysis
+        # Without the piece, a last label that has no end lasts as long as either file goes on.
+        end = max(file.end if file.end < math.inf else file.stated_end for file in files)
+        files[0].end = min(files[0].end, end)
+        self.references[name] = reader.spans_of(files[0], paths[0])
+        if files[1:]:
+            files[1].end = end
+            self.analyses[name] = files[1].analysis
         if any(map(_is_lab, paths)):
             music = axis if isinstance(axis, Piece) else None
-            for file in analysis:
-                file.end = min(file.end, max(ends))
             labs = [
                 _lab(path if _is_lab(path) else file.spans, music)
-                for path, file in zip(paths, (reference, *analysis), strict=True)
+                for path, file in zip(paths, files, strict=True)
             ]
-            self.chord_measures[name] = _chord_measures(*labs)
+            self._add_measures(name, *labs)
+
+    def _add_measures(self, name: str, reference: Lab, analysis: Lab | None = None) -> None:
+        if reference[1]:  # A file of keys alone has no chords.
+            self.chord_measures[name] = _chord_measures(reference, analysis)
 
     def _on_one_axis(
         self, paths: list[Path], piece: str | Path | Piece | None
@@ -262,22 +266,25 @@ def _files_by_name(path: Path) -> dict[str, Sequence[Path]]:
             name = file.relative_to(path).with_suffix("").as_posix().removesuffix(".harmonies")
             if not f"/{name}".count("/.") and not name.endswith((".pins", ".chart")):
                 found[name].append(file)
-        named = {name: labels for name, files in found.items() if (labels := reader.label_files(files))}
-        if not named:
+        # A score may have its labels inside.
+        groups = {name: reader.label_files(files) for name, files in found.items()}
+        if not any(groups.values()):
+            groups = {name: [f for f in files if f.suffix.lower() in SCORES] for name, files in found.items()}
+        if not any(groups.values()):
             raise InputError("holds no file of labels, such as a .tsv")
-    return dict(named)
+    return {name: files for name, files in groups.items() if files}
 
 
 def _music(piece: str | Path | Piece | None, paths: list[Path]) -> Piece:
     beside = (
         music
         for path in paths
-        for suffix in sorted(MUSIC_SUFFIXES, key=lambda suffix: suffix.startswith(".mid"))
+        for suffix in (*SCORES, *pieces.MIDI_SUFFIXES)
         if (music := path.with_name(path.stem.removesuffix(".harmonies") + suffix)).is_file()
     )
     if not (source := piece or next(beside, None)):
         raise InputError(f"{paths[0]}: cannot be timed against the analysis without the music: give --piece")
-    return read_piece(source, **reader.read_settings(paths[0]).for_reading)
+    return pieces.read_piece(source, **reader.read_settings(paths[0]).for_reading)
 
 
 def _analyser(
@@ -296,7 +303,7 @@ def _analyser(
 
 
 def _chosen(
-    pieces: dict[str, T], only: str | Path | Collection[str] | None, notices: list[str]
+    named: dict[str, T], only: str | Path | Collection[str] | None, notices: list[str]
 ) -> dict[str, T]:
     if only is None:
         return pieces
@@ -305,10 +312,10 @@ def _chosen(
         names = {
             line.strip() for line in (read_lines(Path(only)) if isinstance(only, str | Path) else only)
         } - {""}
-        if not names & pieces.keys():
-            raise InputError(f"names none of the pieces, such as {next(iter(pieces))}")
-    notices += [f"{source}: there is no reference named {name}" for name in sorted(names - pieces.keys())]
-    return {name: piece for name, piece in pieces.items() if name in names}
+        if not names & named.keys():
+            raise InputError(f"names none of the pieces, such as {next(iter(named))}")
+    notices += [f"{source}: there is no reference named {name}" for name in sorted(names - named.keys())]
+    return {name: piece for name, piece in named.items() if name in names}
 
 
 def _is_lab(path: Path) -> bool:
@@ -344,8 +351,6 @@ def _chord_measures(reference: Lab, analysis: Lab | None = None) -> dict[str, fl
     """mir_eval's measures in percent, and the reference's length in `seconds`."""
     from mir_eval import chord
 
-    if not reference[1]:
-        raise InputError("a .lab file of keys alone has no chords to score")
     whole = np.array([[reference[0].min(), reference[0].max()]])
     # It warns of each piece that has no chord of the kinds that a measure compares.
     with warnings.catch_warnings(action="ignore"):

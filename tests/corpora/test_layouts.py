@@ -146,3 +146,25 @@ def test_the_distant_listening_corpus_gives_cadences(shared):
     (entry,) = (each for each in entries if each.name == "DLC/mozart_piano_sonatas/K545-1")
     arrivals = [(span.cadence, numeral(span.label)) for span in corpora.load(entry).spans if span.cadence]
     assert {("HC", "V"), ("PAC", "I")} <= set(arrivals) and ("PAC", "V") not in arrivals
+
+
+def test_a_tune_of_a_book_has_labels_and_settings_of_its_own(tmp_path):
+    tune = "X:{}\nM:4/4\nL:1/4\nK:C\nV:1\ncegc|\nV:2\nC,4|\n\n"
+    (tmp_path / "book.abc").write_text(tune.format(1) + tune.format(3))
+    (tmp_path / "book.3.tsv").write_text("# chordpath pins: 2\n# without: 2\nbar\tkey\n1\tC\n")
+    (tmp_path / "book.3.pins.tsv").write_text("bar\tkey\n1\tG\n")
+    first, third = corpora.find("pairs", tmp_path)
+    labelled = corpora.load(third)
+    assert (labelled.name, len(labelled.piece.notes), labelled.spans[0].given) == ("book.3", 4, "key")
+    with pytest.raises(InputError, match=r"has no labels beside it, such as book\.1\.rntxt"):
+        corpora.load(first)
+
+
+def test_a_dcml_corpus_needs_only_its_scores(shared, tmp_path):
+    (tmp_path / "MS3").symlink_to(shared / "corpora/dcml-kinderszenen/MS3")
+    labelled = corpora.load(corpora.find("dcml", tmp_path)[0])
+    assert (labelled.name, numeral(labelled.spans[1].label), labelled.piece.numerals) == (
+        "n01",
+        "viio7/V",
+        (),
+    )

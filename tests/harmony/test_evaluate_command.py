@@ -2,9 +2,11 @@ import json
 import subprocess
 import sys
 
+import mir_eval
 import pytest
 from typer.testing import CliRunner
 
+import chordpath
 from chordpath.cli import app
 from chordpath.corpora.music21_works import write_pairs
 from chordpath.files import InputError
@@ -92,3 +94,61 @@ def test_it_agrees_with_the_benchmarks_scorer(shared):
     command = [sys.executable, shared / "benchmark/score.py", *folders, "--json"]
     theirs, ours = json.loads(subprocess.check_output(command)), scores(*folders)
     assert {name: round(ours[name], 1) for name in theirs} == theirs
+
+
+def written(folder, **texts):
+    for name, text in texts.items():
+        (folder / name.replace("_", ".")).write_text(text)
+    return [folder / name.replace("_", ".") for name in texts]
+
+
+def test_a_corrected_numeral_counts(tmp_path):
+    table = "onset,duration,key,tonicized_key,root,quality,bass,numeral,symbol\n"
+    table += "0,3,C,C,C,maj,C,I,C\n3,1,C,C,G,maj,G,V,G\n"
+    assert scores(*written(tmp_path, a_csv=table.replace(",I,", ",vi,"), b_csv=table))["rn"] == 25
+
+
+def test_labels_by_bar_need_their_piece(tmp_path):
+    files = written(tmp_path, a_rntxt="m1 C: I\nm2 V", b_tsv=ANALYSIS)
+    with pytest.raises(InputError, match="give --piece"):
+        chordpath.evaluate(*files)
+    (tune,) = written(tmp_path, tune_abc="X:1\nM:3/4\nL:1/4\nK:C\nCEG|GBd|")
+    assert scores(*files, "--piece", tune)["root"] == pytest.approx(500 / 6)
+    tune.rename(tmp_path / "a.abc")
+    assert chordpath.evaluate(*files).pooled()["root"] == pytest.approx(500 / 6)
+
+
+def test_lab_files_get_the_measures_of_mir_eval(tmp_path):
+    files = written(
+        tmp_path,
+        a_lab="0 1 N\n1 3 C:maj\n3 4 A:min7/b3\n4 5 E:5\n5 6 X\n6 8 G:7",
+        b_lab="0 0.5 N\n0.5 3.5 C:maj\n3.5 6.5 A:min\n6.5 7.5 G:maj",
+    )
+    theirs = mir_eval.chord.evaluate(
+        *(part for file in files for part in mir_eval.io.load_labeled_intervals(str(file)))
+    )
+    ours = scores(*files)
+    assert ours["mir_eval"] == pytest.approx({name: 100 * score for name, score in theirs.items()})
+    assert (ours["root"], ours["key"], ours["rn"], ours["unit"]) == (
+        pytest.approx(350 / 6),
+        None,
+        None,
+        "seconds",
+    )
+    assert "majmin" in run(*files).stdout
+
+
+def test_a_model_never_sees_the_chord_symbols(tmp_path):
+    tune = "X:1\nM:4/4\nL:1/4\nK:C\n{}[C,EGc]4|{}[F,FAc]4|{}[G,DGB]4|{}[C,EGc]4|"
+    written(tmp_path, a_abc=tune.format(*['"F#m"'] * 4))
+    result = chordpath.evaluate(tmp_path)
+    assert result.pooled()["root"] == 0
+    assert "took its chord symbols as the labels" in result.notices[0]
+
+
+def test_seen_and_unseen_pieces_are_given_apart(tmp_path, monkeypatch):
+    write_pairs(["bach/001", "bach/002"], tmp_path)
+    monkeypatch.setattr(chordpath.Model, "seen", lambda _, labelled: labelled.name == "bach/001")
+    result = scores(tmp_path, "--model", "paper")
+    assert [result[group]["rn"] for group in ("seen", "unseen")] == [row["rn"] for row in result["by_piece"]]
+    assert run(tmp_path, "--model", "paper").stdout.startswith("Unseen")

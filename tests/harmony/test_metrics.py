@@ -114,3 +114,31 @@ def test_a_perfect_analysis_has_no_mistakes():
 def test_no_labelled_time_is_refused():
     with pytest.raises(InputError, match="no labelled time"):
         evaluate({"x": []}, {})
+
+
+def test_each_metric_is_taken_over_the_time_that_gives_what_it_needs():
+    whole, chord, key = spans((0, 1, "C", "I"), (1, 1, "F", "I"), (2, 2, "G", "I"))
+    reference = [whole, chord._replace(given="chord"), key._replace(given="key")]
+    analysis = {"x": spans((0, 1, "C", "I"), (1, 3, "C", "IV"))}
+    pooled = evaluate({"x": reference}, analysis).pooled()
+    assert (pooled["rn"], pooled["chord"], pooled["key"]) == (100, 100, pytest.approx(100 / 3))
+    result = evaluate({"x": reference[1:2]}, analysis).to_dict()
+    assert (result["key"], result["root"], result["worst_passages"]) == (None, 100, [])
+
+
+def test_full_takes_one_sound_under_two_names():
+    pooled = evaluate({"x": spans((0, 1, "C", "Iadd6"))}, {"x": spans((0, 1, "C", "vi65"))}).pooled()
+    assert (pooled["full"], pooled["chord"]) == (100, 0)
+
+
+def test_cadences_are_scored_where_the_reference_has_them():
+    def ending(*marks):
+        return [spans((onset, 1, "C", "I"))[0]._replace(cadence=kind) for onset, kind in marks]
+
+    references = {"x": ending((4, "HC"), (8, "PAC"), (16, "PAC")), "plain": ending((0, ""))}
+    analyses = {"x": ending((6, "IAC"), (7, "PAC"), (9, "PAC"), (19, "PAC")), "plain": ending((0, "PAC"))}
+    assert evaluate(references, analyses).cadences() == {
+        "cadence": {"f_measure": 400 / 7, "precision": 50, "recall": 200 / 3, "count": 3},
+        "PAC": {"f_measure": 40, "precision": 100 / 3, "recall": 50, "count": 2},
+        "HC": {"f_measure": 0, "precision": 0, "recall": 0, "count": 1},
+    }

@@ -50,6 +50,7 @@ def test_an_analysis_reads_back_with_its_gaps(write, piece):
         ("1.5\tC\t", "1.5\tG\t", parse_numeral("I", Key(1, False))),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*took root, quality and bass")
 def test_a_correction_counts_in_whichever_column_it_is_made(write, piece, old, new, label):
     text = as_tsv(piece, SPANS).replace(old, new, 1)
     assert read_labels(write("a.tsv", text), piece) == [SPANS[0]._replace(label=label), *SPANS[1:]]

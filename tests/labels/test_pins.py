@@ -37,7 +37,9 @@ def test_any_pins_read_back(write, piece, seed):
     marks = [random_mark(rng, third / 3) for third in sorted(rng.sample(range(54), 12))]
     read = read_marks(write("a.tsv", as_pins(piece, marks, pop=seed % 2)), piece)
     assert [(*mark[1:4], mark.cadence) for mark in read] == [(*mark[1:4], mark.cadence) for mark in marks]
-    assert [(m.onset, m.end or -1) for m in read] == [pytest.approx((m.onset, m.end or -1), abs=1e-5) for m in marks]
+    assert [(m.onset, m.end or -1) for m in read] == [
+        pytest.approx((m.onset, m.end or -1), abs=1e-5) for m in marks
+    ]
 
 
 def test_a_key_a_chord_and_a_cadence_may_share_a_moment(write, piece):
@@ -95,7 +97,10 @@ def test_pins_follow_their_seconds_when_the_beats_are_found_anew(write, piece):
 
     path = write("a.tsv", as_pins(played(0.5), [Mark(1.8, C, V7, end=4.2), Mark(4.2, G)]))
     file = read_label_file(path, played(0.3))
-    assert [(mark.onset, mark.end) for mark in file.marks] == [pytest.approx((3, 7)), (pytest.approx(7), None)]
+    assert [(mark.onset, mark.end) for mark in file.marks] == [
+        pytest.approx((3, 7)),
+        (pytest.approx(7), None),
+    ]
     assert "by their seconds" in file.notices[0]
 
 

@@ -70,14 +70,23 @@ def test_encodings(tmp_path, piece, encoding, text):
 
 
 def test_short_text_in_utf8_is_not_taken_for_another_encoding(write, piece):
-    assert words(read_labels(write("a.rntxt", "Title: Étude\nm1 C: vii°7 b3 iiø65\n"), piece)) == "1:C:viio7 3:C:iiø65"
+    assert (
+        words(read_labels(write("a.rntxt", "Title: Étude\nm1 C: vii°7 b3 iiø65\n"), piece))
+        == "1:C:viio7 3:C:iiø65"
+    )
 
 
 def test_a_workbook(tmp_path, piece):
     book = Workbook()
     book.active.append(["Read me first"])
     sheet = book.create_sheet("Labels")
-    for row in ["Étude"], [], [None, "Bar", "Beat", "Key", "RN"], [None, 2, 1.5, "G", "vii°7"], [None, 3.0, None, None, "I"]:
+    for row in (
+        ["Étude"],
+        [],
+        [None, "Bar", "Beat", "Key", "RN"],
+        [None, 2, 1.5, "G", "vii°7"],
+        [None, 3.0, None, None, "I"],
+    ):
         sheet.append(row)
     book.save(tmp_path / "a.xlsx")
     assert words(read_labels(tmp_path / "a.xlsx", piece)) == "5.5:G:viio7 9:G:I"
@@ -129,14 +138,29 @@ def test_symbols_with_and_without_a_key(write, piece):
 @pytest.mark.parametrize(("name", "text"), [("a.csv", "bar,key\n1,C\n3,a"), ("a.rntxt", "m1 C:\nm3 a:")])
 def test_keys_without_chords(write, piece, name, text):
     spans = read_labels(write(name, text), piece)
-    assert [(s.onset, s.end, str(s.label.key), s.given) for s in spans] == [(1, 9, "C", "key"), (9, 25, "a", "key")]
+    assert [(s.onset, s.end, str(s.label.key), s.given) for s in spans] == [
+        (1, 9, "C", "key"),
+        (9, 25, "a", "key"),
+    ]
 
 
 def test_dcml_labels_inside_a_score(piece):
-    texts = [(0, ".G.I{"), (1, "V.V[V(64)"), (3, "V7]-viio"), (5, "I|PAC}{"), (7, "|HC.SIM"), (9, "@none"), (13, "i.IV7\\\\")]
+    texts = [
+        (0, ".G.I{"),
+        (1, "V.V[V(64)"),
+        (3, "V7]-viio"),
+        (5, "I|PAC}{"),
+        (7, "|HC.SIM"),
+        (9, "@none"),
+        (13, "i.IV7\\\\"),
+    ]
     spans = labels_inside(replace(piece, numerals=tuple(texts))).spans
     assert words(spans) == "0:G:I 1:D:Cad64 3:D:V7 5:D:I 7:D:I 13:g:IV7"
-    assert [(span.cadence, span.phrase_end) for span in spans[3:]] == [("PAC", True), ("HC", False), ("", True)]
+    assert [(span.cadence, span.phrase_end) for span in spans[3:]] == [
+        ("PAC", True),
+        ("HC", False),
+        ("", True),
+    ]
 
 
 def test_numerals_inside_a_score(piece):
@@ -152,4 +176,6 @@ def test_a_dcml_score_holds_the_labels_of_its_tables(shared):
     for entry in entries:
         tables = corpora.load(entry).spans
         assert any(span.cadence for span in tables)
-        assert rounded(read_labels(shared / f"corpora/dcml-kinderszenen/MS3/{entry.name}.mscx")) == rounded(tables)
+        assert rounded(read_labels(shared / f"corpora/dcml-kinderszenen/MS3/{entry.name}.mscx")) == rounded(
+            tables
+        )

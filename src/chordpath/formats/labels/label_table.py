@@ -22,7 +22,7 @@ from chordpath.music.label import CADENCES, QUALITIES, Chord, Key, Label
 from chordpath.music.numeral import numeral, symbol
 from chordpath.music.piece import EPSILON, Piece
 from chordpath.music.pitch import parse_pitch
-from chordpath.music.symbols import parse_symbol
+from chordpath.music.symbols import parse_symbol, plain_signs
 
 PLACES = ("measure", "onset", "seconds")
 LOOSE = ("chord", "harmony", "label")  # A numeral or a symbol.
@@ -164,7 +164,9 @@ def _bars(table: Table, piece: Piece) -> list[tuple[Bar | None, Bar | None]]:
             first, *others = re.split(r" ?[-\u2013] ?(?=\d)", row.get("measure", ""), maxsplit=1)
             is_timed = row.get("onset") or (row.get("seconds") and not row.get("beat"))
             bar = _bar(first, movement) if first else bars[-1][0] if bars and not is_timed else None
-            last = "".join(others) or row.get("end_measure") or ("" if is_timed else row.get("end"))
+            last = (
+                "".join(others) or row.get("end_measure") or (row.get("end") if bar and not is_timed else "")
+            )
             bars.append((bar, _bar(last, movement) if last else bar if row.get("end_beat") else None))
     return bars
 
@@ -219,7 +221,9 @@ def _number(row: Row, name: str, default: float = 0) -> float:
 def _statement(row: Row, key: Key | None) -> tuple[Statement, str]:
     """What a row says, apart from its time, and a notice if some of it was passed over."""
     statement, notice = harmony_of_row(row, key)
-    cadence = CADENCE_WORDS.get(row.get("cadence", "").lower().removesuffix(" cadence"))
+    cadence = CADENCE_WORDS.get(
+        plain_signs(row.get("cadence", "")).lower().rstrip(".").removesuffix("cadence")
+    )
     if cadence is None and row.get("cadence", "").strip("-"):
         notice = f"left out the cadence {row['cadence'][:40]!r}, which is none of {', '.join(CADENCES)}"
     phrase_end = row.get("phrase_end", "").lower() not in ("", "0", "0.0", "false", "no", "n", "-")
@@ -257,13 +261,15 @@ def _harmony(
             return blank.with_chord(parse_chord(sign, key)), ""
         # With its numeral cleared, a row gives the key alone.
         return _with_symbol(blank, spelled, sign) if spelled and written is None else blank, ""
-    is_unchanged = isinstance(spelled, Label) and written in (numeral(spelled), numeral(spelled, pop=True))
-    named = spelled if is_unchanged else parse_chord(written, key)
+    named = spelled if _is_ours(written, spelled) else parse_chord(written, key)
     if not named or not sign:
         return blank.with_chord(named), ""
     if _shows(sign, named):
-        if spelled and not _shows(sign, spelled):
-            return blank.with_chord(spelled), ""
+        if spelled and not _shows(sign, spelled) and _is_ours(written, named):
+            doubt = (
+                f"took root, quality and bass for a correction: if {written} is the right one, clear the root"
+            )
+            return blank.with_chord(spelled), doubt
         return _with_symbol(blank, named, sign, always=not spelled), ""
     if not spelled or symbol(named) == symbol(spelled):
         if spelled and symbol_counts:
@@ -271,6 +277,11 @@ def _harmony(
             return blank.with_chord(parse_chord(sign, key)), notice
         return blank.with_chord(named), f"left out {sign[:40]!r}, which is not the chord {written}"
     return blank.with_chord(named), ""
+
+
+def _is_ours(written: str, chord: Label | Chord | None) -> bool:
+    """Whether an analysis would have written this numeral for the chord."""
+    return isinstance(chord, Label) and written in (numeral(chord), numeral(chord, pop=True))
 
 
 def _with_symbol(blank: Statement, chord: Label | Chord, sign: str, always: bool = False) -> Statement:

@@ -65,6 +65,7 @@ def read_label_file(path: str | Path, piece: Piece | Unit, name: str = "") -> La
         onsets = [each.onset for each in file.statements if each.is_chord or each.is_key]
         if late := sum(onset > last for onset in onsets):
             file.notices.append(f"{late:,} of its {len(onsets):,} labels start after the piece ends")
+        file.statements = [each for each in file.statements if each.onset <= last]
     return file
 
 

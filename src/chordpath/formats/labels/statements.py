@@ -169,7 +169,7 @@ def _span(this: Statement, stop: float, following: Statement | None) -> Span:
 @lru_cache(maxsize=1 << 10)
 def parse_key(text: str) -> Key:
     """`Bb`, `f#`, `F# minor`, `Am`, `E flat major`. Without a word for the mode, lower case is minor."""
-    match = _KEY.fullmatch(text)
+    match = _KEY.fullmatch(" ".join(text.split()))
     if not match:
         raise InputError(f"{text[:40]!r} is not a key such as Bb, f# or F# minor")
     signs = {"flat": "b", "sharp": "#"}[match["word"].lower()] if match["word"] else match["signs"]

@@ -153,7 +153,7 @@ def _table(numbered: Iterable[tuple[str, list[str]]], header: Header, titles: li
     rows, blank = [], dict.fromkeys(columns, "")
     for place, written in others:
         cells = [cell.strip() for cell in written]
-        if not any(cells) or written == first or cells[0].startswith("# "):
+        if not "".join(cells).strip("`-:") or written == first or cells[0].startswith("# "):
             continue
         if any(cells[len(columns) :]) and place.startswith("line"):
             raise InputError(f"{place}: has more cells than the header")
