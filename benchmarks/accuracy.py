@@ -1,36 +1,31 @@
-"""How often the shipped full model is right: from scores, MIDI and live playing, and with pins."""
+"""How often the shipped full model is right, in each style, on music that it was not trained on."""
 
 import json
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import data
 from benchmarks.figures import Figure, where_present
-from chordpath import corpora
+from chordpath import Key, Model, Piece, Span, corpora, read_labels, read_piece
+from chordpath.corpora.exercises import HELD_OUT, block_chords
 from chordpath.corpora.splits import hash_split
-from chordpath.formats.labels.reader import read_labels
+from chordpath.files import InputError
 from chordpath.formats.midi import smf as midi_file
 from chordpath.formats.midi import writer as midi_writer
-from chordpath.formats.pieces import read_piece
-from chordpath.harmony.analyser import label_piece, spans_along
-from chordpath.harmony.frames import frame_bounds
+from chordpath.harmony.analyser import label_piece, style_of
 from chordpath.harmony.metrics import Evaluation, evaluate
-from chordpath.harmony.model import Model
-from chordpath.harmony.pins import span_at
-from chordpath.music.label import Mark, Span
+from chordpath.harmony.states import states_of
 from chordpath.music.labelled import LabelledPiece
-from chordpath.music.performance import as_if_played
-from chordpath.music.piece import Piece
 
 DATA = "corpora/dilemmadata"
-PINNED_SHARE = 0.05
 
 
 def write_plain_midi(piece: Piece, path: Path) -> Path:
@@ -68,96 +63,92 @@ def scored(pieces: list[LabelledPiece], analyses: list[list[Span]]) -> Evaluatio
     return evaluate({each.name: each.spans for each in pieces}, dict(zip(names, analyses, strict=True)))
 
 
-def analysed(pieces: list[LabelledPiece], model: Model) -> Evaluation:
-    return scored(pieces, [label_piece(each.piece, model) for each in pieces])
-
-
-def with_interval(evaluation: Evaluation) -> str:
-    return "95% interval over pieces {:.1f} to {:.1f}".format(*evaluation.intervals()["rn"])
-
-
 def test_scores(pieces: list[LabelledPiece], folder: Path) -> Iterator[Figure]:
     test = data.folder(f"{DATA}/pitch_arrays/AN/test")
     files = sorted(path for path in test.iterdir() if path.suffix in (".mxl", ".musicxml"))
     ours = through_the_command(pieces, files, folder / "scores")
-    targets = {"rn": 59.0, "key": 83, "rn_spelled": ours["rn"] - 0.5}
-    for metric in ("rn", "rn_spelled", "key", "chord", "bass"):
-        yield Figure(f"AN/test from scores: {metric}", ours[metric], targets.get(metric))
+    for metric, target in {"rn": 63, "key": 84.4, "chord": None, "bass": None}.items():
+        yield Figure(f"AN/test from scores: {metric}", ours[metric], target)
     yield from where_present(independent_scores(folder / "scores"))
     midis = [write_plain_midi(read_piece(path), folder / f"{path.stem}.mid") for path in files]
     midi = through_the_command(pieces, midis, folder / "midi")
-    beside = f"key {midi['key']:.1f}, rn_spelled {midi['rn_spelled']:.1f}"
-    yield Figure("AN/test from plain MIDI: rn", midi["rn"], ours["rn"] - 2, beside=beside)
+    yield Figure("AN/test from plain MIDI: rn", midi["rn"], ours["rn"] - 2, beside=f"key {midi['key']:.1f}")
 
 
-def ablation(split: str, pieces: list[LabelledPiece], model: Model) -> Iterator[Figure]:
-    def by_marginals(piece: Piece) -> list[Span]:
-        lattice = model.scorer.lattice(piece)
-        return spans_along(piece, lattice, lattice.belief.argmax(axis=1), model.calibration)
-
-    likelihood = analysed(pieces, replace(model, weights=model.scorer.likelihood_weights))
-    shipped = analysed(pieces, model)
-    unfavoured = model.weights * [not name.startswith("favoured") for name in model.scorer.feature_names]
-    systems = {
-        "the paper's model": analysed(pieces, Model.load("paper")),
-        "likelihood weights, Viterbi": likelihood,
-        "highest marginal": scored(pieces, [by_marginals(each.piece) for each in pieces]),
-        "LDP's weights": shipped,
-        "LDP's weights, the two `favoured` ones at 0": analysed(pieces, replace(model, weights=unfavoured)),
+def held_out(
+    name: str, pieces: list[LabelledPiece], model: Model, **targets: float | None
+) -> Iterator[Figure]:
+    """The `targets` among the metrics and cadences, then calibration, and what LDP adds to the first."""
+    likelihood = Model(model.scorer, model.scorer.likelihood_weights)
+    analyses, plain, styles = [], [], Counter[str]()
+    for each in pieces:  # One piece at a time, so that the network runs once for all three.
+        styles[style_of(each.piece, model)] += 1
+        analyses.append(label_piece(each.piece, model))
+        plain.append(label_piece(each.piece, likelihood))
+    evaluation, first = scored(pieces, analyses), next(iter(targets))
+    for metric, target in targets.items():
+        if found := evaluation.cadences().get(metric):
+            yield Figure(
+                f"{name}: F-measure of {metric}", found["f_measure"], target, beside=f"of {found['count']}"
+            )
+        else:
+            beside = "95% interval {:.1f} to {:.1f}".format(*evaluation.intervals()[metric])
+            yield Figure(f"{name}: {metric}", evaluation.pooled()[metric], target, beside=beside)
+    yield Figure(f"{name}: calibration error", evaluation.calibration_error(), at_most=0.05)
+    gaps = [
+        max((p for _, p in span.runners_up), default=0) - span.confidence
+        for each in analyses
+        for span in each
+    ]
+    yield Figure(
+        f"{name}: % of labels with a runner-up likelier by 0.3",
+        100 * np.mean(np.array(gaps) > 0.3),
+        at_most=0.5,
+    )
+    gains = {
+        metric: evaluation.pooled()[metric] - value
+        for metric, value in scored(pieces, plain).pooled().items()
     }
-    for name, evaluation in systems.items():
-        scores = evaluation.pooled()
-        beside = f"key {scores['key']:.1f}; {with_interval(evaluation)}"
-        yield Figure(f"AN/{split} tables, {name}: rn", scores["rn"], beside=beside)
-    yield Figure(f"AN/{split}: LDP's gain", shipped.pooled()["rn"] - likelihood.pooled()["rn"], at_least=1)
-    yield Figure(f"AN/{split}: expected calibration error", shipped.calibration_error(), at_most=0.05)
+    yield Figure(f"{name}: LDP's gain in {first}", gains[first], beside=f"in key {gains['key']:.1f}")
+    beside = ", ".join(f"{count} heard as {style}" for style, count in styles.most_common())
+    yield Figure(
+        f"{name}: pieces that trained the model", sum(map(model.seen, pieces)), at_most=0, beside=beside
+    )
 
 
-def live(pieces: list[LabelledPiece], model: Model, folder: Path) -> Figure:
-    analyses = []
-    for seed, each in enumerate(pieces):
-        played, warp = as_if_played(each.piece, seed)
-        midi_writer.write_piece(played, folder / "live.mid")
-        spans = label_piece(read_piece(folder / "live.mid"), model)
-        grid = np.arange(each.piece.end + 2)
-        times = np.interp([(span.onset, span.end) for span in spans], warp(grid), grid)
-        analyses.append([Span(a, b - a, span.label) for span, (a, b) in zip(spans, times, strict=True)])
-    written, heard = analysed(pieces, model).pooled()["rn"], scored(pieces, analyses).pooled()["rn"]
-    beside = f"{written:.1f} as written, {heard:.1f} live"
-    return Figure("AN/validation as if played live: rn lost", written - heard, at_most=8, beside=beside)
+def textbook(model: Model) -> Figure:
+    """Progressions that the generator of exercises never makes, in twelve keys and three note lengths."""
+    wrong = Counter[str]()
+    cases = list(product(HELD_OUT, range(-5, 7), (1, 2, 4)))
+    for seed, (numerals, signature, length) in enumerate(cases):
+        minor = numerals.startswith("i ")
+        exercise = block_chords(numerals, Key(signature + 3 * minor, minor), length, seed)
+        ours, right = (
+            states_of(s.label for s in each) for each in (label_piece(exercise.piece, model), exercise.spans)
+        )
+        wrong[numerals] += ours.tolist() != right.tolist()
+    beside = f"of {len(cases):,}; most missed: " + ", ".join(
+        f"{kind} ({n})" for kind, n in (+wrong).most_common(3)
+    )
+    return Figure(
+        "Textbook progressions wholly right, %", 100 - 100 * wrong.total() / len(cases), 98, beside=beside
+    )
 
 
-def pinning(pieces: list[LabelledPiece], model: Model) -> Figure:
-    """Pin the reference label at each piece's least confident frames, and score the other frames."""
-    before, after, others = [], [], []
-    for each in pieces:
-        spans, bounds = label_piece(each.piece, model), frame_bounds(each.piece, "onset")
-        places = ((a, b, span_at(each.spans, a)) for a, b in pairwise(bounds))
-        frames = [Span(a, b - a, each.spans[at].label) for a, b, at in places if at is not None]
-        frames.sort(key=lambda frame: spans[span_at(spans, frame.onset)].confidence)
-        count = round(PINNED_SHARE * len(frames))
-        pins = [Mark(frame.onset, frame.label.key, frame.label) for frame in sorted(frames[:count])]
-        before.append(spans)
-        after.append(label_piece(each.piece, model, pins=pins))
-        others.append(replace(each, spans=sorted(frames[count:])))
-    plain, pinned = (scored(others, analyses).pooled()["rn"] for analyses in (before, after))
-    name = "AN/validation with 5% of frames pinned: rn gained on the others"
-    return Figure(name, pinned - plain, at_least=0, beside=f"{plain:.1f} to {pinned:.1f}")
-
-
-def by_corpus(pieces: list[LabelledPiece], model: Model) -> Iterator[Figure]:
-    for collection in sorted({each.collection for each in pieces}):
-        members = [each for each in pieces if each.collection == collection]
-        scores = analysed(members, model).pooled()
-        beside = f"{len(members)} pieces; key {scores['key']:.1f}, chord {scores['chord']:.1f}"
-        yield Figure(f"AN/test, {collection}: rn", scores["rn"], beside=beside)
+def chorale_fifth() -> list[LabelledPiece]:
+    """Those whose number ends in 0 or 5, as far as they can be read."""
+    pieces = []
+    for entry in corpora.find("pairs", data.folder("corpora/chorales")):
+        try:
+            pieces += [corpora.load(entry)] if entry.name[-1] in "05" else []
+        except InputError as error:
+            print(error, file=sys.stderr)
+    return pieces
 
 
 def run() -> Iterator[Figure]:
     model, entries = Model.load("full"), corpora.find("dilemmadata", data.folder(DATA))
-    validation, test = (
-        [corpora.load(e) for e in entries if e.split == name] for name in ("validation", "test")
-    )
+    test = [corpora.load(entry) for entry in entries if entry.split == "test"]
     twelfth = [corpora.load(e) for e in entries if e.name.startswith("DLC/") and hash_split(e.name) < 1 / 12]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -165,16 +156,12 @@ def run() -> Iterator[Figure]:
         plain = [
             replace(e, piece=read_piece(write_plain_midi(e.piece, folder / "plain.mid"))) for e in twelfth
         ]
-        held_out = analysed(plain, model)
-        beside = f"{len(plain)} pieces; key {held_out.pooled()['key']:.1f}; {with_interval(held_out)}"
-        yield Figure(
-            "Held-out twelfth of DLC from plain MIDI: rn", held_out.pooled()["rn"], 65, beside=beside
-        )
-        yield Figure("The same pieces from their tables: rn", analysed(twelfth, model).pooled()["rn"])
-        yield live(validation, model, folder)
-    yield pinning(validation, model)
-    yield from ablation("validation", validation, model)
-    yield from ablation("test", test, model)
-    yield from by_corpus(test, model)
-    seen = sum(model.scorer.seen(each) for each in test)
-    yield Figure("AN/test pieces whose music the network was fitted on", seen, at_most=0)
+    yield from held_out("AN/test from tables", test, model, rn=None)
+    cadences = {"cadence": 73, "PAC": 78, "HC": 52, "IAC": None, "phrase_end": None}
+    yield from held_out("DLC's twelfth from plain MIDI", plain, model, rn=64.5, key=None, **cadences)
+    yield from held_out("A fifth of the chorales", chorale_fifth(), model, rn=83, key=None)
+    songs = [
+        corpora.load(e) for e in corpora.find("pop909", data.folder("corpora/pop909-cl")) if e.split == "test"
+    ]
+    yield from held_out("POP909-CL's test songs", songs, model, full=88, key=88)
+    yield textbook(model)

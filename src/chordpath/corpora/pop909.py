@@ -19,6 +19,7 @@ from chordpath.music.label import AUGMENTED_SIXTHS, CHORD_TONES, Chord, Key, Lab
 from chordpath.music.labelled import merged
 from chordpath.music.piece import EPSILON, Piece
 from chordpath.music.pitch import nearest_spelling, pitch_class
+from chordpath.music.symbols import applied
 
 
 def find(folder: Path) -> list[Entry]:
@@ -57,7 +58,7 @@ def _spans(notes: np.ndarray, changes: np.ndarray, keys: list[Key]) -> list[Span
             spans.append(Span(onset, end - onset, Label(key, key, *chord[:3])))
     spans = merged(spans)
     for index in reversed(range(len(spans) - 1)):
-        spans[index] = spans[index]._replace(label=_applied(spans[index].label, spans[index + 1].label))
+        spans[index] = spans[index]._replace(label=applied(spans[index].label, spans[index + 1].label))
     return spans
 
 
@@ -71,14 +72,3 @@ def _chord(classes: frozenset[int], bass: int, key: Key) -> Chord | None:
                 if {pitch_class(root + tone) for tone in tones} == classes:
                     return Chord(root, quality, root + tones[inversion])
     return None
-
-
-def _applied(label: Label, following: Label) -> Label:
-    """A dominant from outside the key that falls a fifth, onto a degree of the key, is applied to that."""
-    degree, tones = following.root - label.key.signature, np.array(label.tones) - label.key.signature
-    is_dominant = label.quality in ("maj", "dom7") and label.root == following.root + 1
-    is_foreign = tones.min() < -1 or tones.max() > 5
-    if is_dominant and is_foreign and -1 <= degree <= 4 and following.root != label.key.tonic:
-        is_own_dominant = label.key.minor and degree == 4 and following.quality in ("maj", "dom7")
-        return label._replace(tonicized=Key(following.root, degree > 1 and not is_own_dominant))
-    return label
