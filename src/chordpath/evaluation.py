@@ -306,7 +306,7 @@ def _chosen(
     named: dict[str, T], only: str | Path | Collection[str] | None, notices: list[str]
 ) -> dict[str, T]:
     if only is None:
-        return pieces
+        return named
     source = only if isinstance(only, str | Path) else "only"
     with reading(source):
         names = {
