@@ -5,20 +5,17 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 
 from lxml import etree
 
 from benchmarks import data
 from benchmarks.figures import Figure, where_present
-from chordpath import Analysis, analyze
-from chordpath.formats.labels.reader import read_labels
-from chordpath.formats.musicxml.document import open_score, walk
-from chordpath.formats.pieces import read_piece
-from chordpath.music.label import Key
-from chordpath.music.numeral import parse_numeral
-from chordpath.music.pitch import parse_pitch
+from chordpath import Analysis, Key, analyze, analyze_files, numeral, read_labels, read_piece
+from chordpath.formats.musicxml.document import open_score
+from chordpath.music.pitch import parse_pitch, pitch_class
 
 TEST = "corpora/dilemmadata/pitch_arrays/AN/test"
 CHORALE = f"{TEST}/wir-bach-chorales-4.mxl"
@@ -54,7 +51,7 @@ def speed(scores: list[Path], out: Path) -> Iterator[Figure]:
     yield from where_present(one("waltz in MIDI", WALTZ))
 
     parsing = cost("-c", MUSIC21, *scores)[0]
-    for formats, at_most in ("tsv", 0.25), ("tsv,musicxml", 0.5):
+    for formats, at_most in ("tsv", 0.25), ("tsv,chart,dcml,lab,musicxml", 0.5):
         name = f"{len(scores)} test scores to {formats}, over music21's parse"
         yield beside(name, ours(scores, formats)[0], parsing, at_most)
 
@@ -79,49 +76,88 @@ def musicxml_schema(folder: Path) -> etree.XMLSchema:
     return etree.XMLSchema(schema)
 
 
-def romantext_reads_back(analysis: Analysis, path: Path) -> bool:
-    """Whether music21 finds the same keys, tones and basses at the same bars and beats."""
-    from music21 import converter
+def tune_books(out: Path) -> Iterator[Figure]:
+    """music21 takes too long over all of its ABC files, so the two are timed on every fifteenth."""
+    from music21 import common
 
-    found = []
-    for measure in (
-        converter.parse(path, format="romantext", forceSource=True).parts[0].getElementsByClass("Measure")
-    ):
-        for chord in measure.getElementsByClass("RomanNumeral"):
-            if chord.lyric:  # The others only carry a chord over a barline.
-                key = Key(parse_pitch(chord.key.tonic.name), chord.key.mode == "minor")
-                tones = {parse_pitch(pitch.name) for pitch in chord.pitches}
-                found.append((measure.number, float(chord.beat), key, tones, parse_pitch(chord.bass().name)))
-    frame, labels = analysis.to_frame(), [span.label for span in analysis.spans]
-    return len(found) == len(labels) and all(
-        abs(beat - row.beat) < 0.005
-        and rest == [label.key, set(label.tones), label.bass]
-        and bar == row.measure
-        for (bar, beat, *rest), row, label in zip(found, frame.itertuples(), labels, strict=True)
+    books = sorted(common.getCorpusFilePath().rglob("*.abc"))
+    outcomes = list(analyze_files(books, None))
+    errors = [outcome.error for outcome in outcomes if outcome.error]
+    unexplained = [error for error in errors if "could not be analysed" in error or "died" in error]
+    counts = f"{len(outcomes) - len(errors):,} of {len(outcomes):,} analysed"
+    yield Figure("Tunes neither analysed nor named with a cause", len(unexplained), at_most=0, beside=counts)
+    failing = {outcome.job.path for outcome in outcomes if outcome.error}
+    sample = [book for book in books if book not in failing][::15]
+    ours, peer = cost("-m", "chordpath", "analyze", *sample, "--out", out)[0], cost("-c", MUSIC21, *sample)[0]
+    tunes = sum(outcome.job.path in sample for outcome in outcomes)
+    timings = f"{ours:.2f} s, music21 {peer:.2f} s"
+    yield Figure(f"{tunes:,} tunes to tsv, over music21's parse", ours / peer, at_most=0.25, beside=timings)
+
+
+def agree(found: list[tuple], expected: list[tuple]) -> bool:
+    """Whether two lists hold the same labels at the same times, which come first in each entry."""
+    return len(found) == len(expected) and all(
+        abs(ours[0] - theirs[0]) < 0.005 and ours[1:] == theirs[1:]
+        for ours, theirs in zip(found, expected, strict=True)
     )
 
 
-def pins_read_back(analysis: Analysis, path: Path) -> bool:
-    found = [(round(span.onset, 2), span.label) for span in read_labels(path, analysis.piece)]
-    return found == [(round(span.onset, 2), span.label) for span in analysis.spans]
+def changes(entries: Iterable[tuple]) -> list[tuple]:
+    """Without the entries that only repeat the one before at a later time."""
+    return [next(run) for _, run in groupby(entries, lambda entry: entry[1:])]
 
 
-def musicxml_reads_back(analysis: Analysis, path: Path) -> bool:
-    """Whether the harmony elements spell the same labels at the same times."""
-    marks = []
-    for part in open_score(path).iterfind("part"):
-        for start, (_, events, divisions) in zip(analysis.piece.measures["onset"], walk(part), strict=False):
-            for _, element, onset, _, _ in events:
-                if element.get("id", "").startswith("chordpath"):
-                    time = round(start + onset + int(element.findtext("offset", "0")) / divisions, 3)
-                    marks.append((time, element.findtext("function"), element.find("kind").get("text")))
-    found, key = [], None
-    for time, function, text in sorted(marks):
-        if function:
-            found.append((time, parse_numeral(function, key)))
-        else:
-            key = Key.parse(text.rstrip(":"))
-    return found == [(round(span.onset, 3), span.label) for span in analysis.spans]
+def music21_reads_romantext(analysis: Analysis, path: Path) -> bool:
+    """Whether it finds the same keys, tones and basses at the same offsets."""
+    from music21 import converter
+
+    def pitch(note: object) -> int:
+        return parse_pitch(note.name)
+
+    parsed, found = converter.parse(path, format="romantext", forceSource=True), []
+    for score, first in zip(getattr(parsed, "scores", [parsed]), analysis.piece.movements, strict=True):
+        start = analysis.piece.measures["onset"][first]
+        for chord in score.parts[0].flatten().getElementsByClass("RomanNumeral"):
+            key = Key(pitch(chord.key.tonic), chord.key.mode == "minor")
+            found.append((start + chord.offset, key, {*map(pitch, chord.pitches)}, pitch(chord.bass())))
+    expected = [(onset, label.key, set(label.tones), label.bass) for onset, _, label, *_ in analysis.spans]
+    return agree(changes(found), changes(expected))
+
+
+def music21_reads_musicxml(analysis: Analysis, path: Path) -> bool:
+    """Whether it finds each numeral at its place in its measure."""
+    from music21 import converter
+
+    found = [
+        (start + chord.offset, chord.romanNumeral.figure)
+        for part in converter.parse(path, forceSource=True).parts
+        for start, measure in zip(analysis.piece.measures["onset"], part["Measure"], strict=False)
+        for chord in measure["ChordSymbol"]
+        if chord.placement == "below" and "NoChord" not in chord.classes
+    ]
+    return agree(sorted(found), [(span.onset, numeral(span.label)) for span in analysis.spans])
+
+
+def mir_eval_reads(analysis: Analysis, path: Path) -> bool:
+    import mir_eval
+
+    intervals, labels = mir_eval.io.load_labeled_intervals(str(path))
+    roots, _, basses = mir_eval.chord.encode_many(labels)
+    found = [
+        (start, (root + bass) % 12)
+        for (start, _), root, bass in zip(intervals, roots, basses, strict=True)
+        if root >= 0
+    ]
+    expected = [(analysis.piece.seconds(span.onset), pitch_class(span.label.bass)) for span in analysis.spans]
+    return agree(changes(found), changes(expected))
+
+
+def chordpath_reads(analysis: Analysis, path: Path) -> bool:
+    found, expected = (
+        changes((span.onset, span.label) for span in spans)
+        for spans in (read_labels(path, analysis.piece), analysis.spans)
+    )
+    return agree(found, expected)
 
 
 def keeps_notes(source: Path, path: Path) -> bool:
@@ -138,25 +174,36 @@ def keeps_notes(source: Path, path: Path) -> bool:
 
 
 def read_back(scores: list[Path], out: Path) -> Iterator[Figure]:
-    failures: dict[str, list[str]] = {}
-    for score in scores:
-        analysis = analyze(score)
-        text, xml = analysis.write(out / "labels.rntxt"), analysis.write(out / "labelled.musicxml")
-        for name, passed in {
-            "RomanText that music21 reads back": romantext_reads_back(analysis, text),
-            "RomanText that chordpath reads back": pins_read_back(analysis, text),
-            "MusicXML that reads back": musicxml_reads_back(analysis, xml),
-            "MusicXML that keeps every note": keeps_notes(score, xml),
-        }.items():
-            failures.setdefault(name, []).extend([] if passed else [score.stem])
-    for name, failed in failures.items():
-        yield Figure(
+    checks = {
+        "RomanText that music21 reads at our offsets": (".rntxt", music21_reads_romantext),
+        "RomanText that chordpath reads back": (".rntxt", chordpath_reads),
+        "MusicXML whose numerals music21 reads": (".musicxml", music21_reads_musicxml),
+        "MusicXML that keeps every note": (".musicxml", lambda each, path: keeps_notes(each.source, path)),
+        "Charts that chordpath reads back": (".chart.txt", chordpath_reads),
+        "DCML that chordpath reads back": (".harmonies.tsv", chordpath_reads),
+        "lab files that mir_eval reads": (".lab", mir_eval_reads),
+    }
+    analyses = [analyze(score) for score in scores]
+
+    def figure(name: str, suffix: str, check: Callable[[Analysis, Path], bool]) -> Figure:
+        failed = [
+            each.source.stem for each in analyses if not check(each, each.write(out / f"labels{suffix}"))
+        ]
+        return Figure(
             f"{name}, pieces", len(scores) - len(failed), at_least=len(scores), beside=", ".join(failed)
         )
 
+    def validity() -> Iterator[Figure]:
+        schema = musicxml_schema(data.folder("schemas"))
+        yield figure("MusicXML that is valid", ".musicxml", lambda _, path: schema.validate(open_score(path)))
+
+    yield from (figure(name, *check) for name, check in checks.items())
+    yield from where_present(validity())
+
 
 def run() -> Iterator[Figure]:
-    scores = sorted(path for path in data.folder(TEST).iterdir() if path.suffix in (".mxl", ".musicxml"))
     with tempfile.TemporaryDirectory() as folder:
+        yield from tune_books(Path(folder, "tunes"))
+        scores = sorted(path for path in data.folder(TEST).iterdir() if path.suffix in (".mxl", ".musicxml"))
         yield from speed(scores, Path(folder))
         yield from read_back(scores, Path(folder))

@@ -63,7 +63,7 @@ def test_an_analysis_is_counted_in_statistics():
 
 def test_a_labelled_score_gets_new_labels_in_place_of_its_own():
     score = etree.fromstring((analysis := chordpath.analyze(OLD / "full.musicxml")).render("musicxml"))
-    assert len(score.xpath("//function")) == len(analysis.spans)
+    assert len(score.xpath("//harmony")) == len(analysis.spans)
 
 
 def test_results_are_known_as_results(tmp_path):

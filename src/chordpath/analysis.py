@@ -1,25 +1,29 @@
 """Analyse one piece, and give the result in any format."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
 from chordpath.files import InputError, reading, write_whole
+from chordpath.formats.chord_symbols import SYMBOLS_PART
 from chordpath.formats.labels import analysis_table as table
+from chordpath.formats.labels.pins import Settings
 from chordpath.formats.labels.statements import parse_key
 from chordpath.formats.labels.timed_writers import as_beats, as_lab
 from chordpath.formats.midi import chords as midi_chords
-from chordpath.formats.pieces import MUSICXML_SUFFIXES, SUFFIXES, read_piece
-from chordpath.harmony.analyser import label_piece, unmet_pins
+from chordpath.formats.pieces import MUSESCORE_SUFFIXES, MUSICXML_SUFFIXES, SUFFIXES, read_piece
+from chordpath.formats.score import counted
+from chordpath.harmony.analyser import label_piece, style_of, unmet_pins
 from chordpath.harmony.lattice import Level
 from chordpath.harmony.model import SHIPPED, Model
 from chordpath.music.label import Key, Mark, Span
-from chordpath.music.numeral import numeral
-from chordpath.music.piece import Piece
+from chordpath.music.numeral import numeral, symbol
+from chordpath.music.piece import EPSILON, Piece
 
 if TYPE_CHECKING:
     from music21.stream import Stream
@@ -39,18 +43,47 @@ FORMATS = {
     "dcml": ".harmonies.tsv",
 }
 _OTHER_NAMES = {suffix[1:]: name for name, suffix in FORMATS.items()} | {"xml": "musicxml", "htm": "html"}
+SYMBOLS_DECIDE = (
+    "its chord symbols decide the chords where they stand; --ignore-symbols goes by the notes alone"
+)
+NOT_GIVEN = (None, "", ())
 _shipped_model = cache(Model.load)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis:
-    """The labels of a piece. Print it for a table by bar; a notebook shows the music with its labels."""
+    """The labels of a piece, as `analyze` gives them.
+
+    Print it for a table by bar. A notebook shows the music with its labels.
+
+    Attributes
+    ----------
+    piece : Piece
+        The notes and bars that were analysed.
+    spans : list of Span
+        The labels in order, with their times in quarter notes, confidences and cadences.
+    source : Path or None
+        The piece's file. It is read again for the formats that keep the original.
+    pins : sequence of Mark
+        The pins that were given.
+    style : str
+        The style in which it was analysed, such as `classical` or `pop`. Empty for a model without styles.
+
+    Examples
+    --------
+    >>> analysis = analyze(chords="C | Am7 | Dm7 G7 | C")
+    >>> str(analysis.key), analysis.to_frame()["symbol"].tolist()
+    ('C', ['C', 'Am7', 'Dm7', 'G7', 'C'])
+    """
 
     piece: Piece
     spans: list[Span]
-    source: Path | None = None  # Read again for the formats that keep the original.
+    source: Path | None = None
     pins: Sequence[Mark] = ()
     style: str = ""
+    settings: Settings = field(default_factory=Settings)  # What a pins file keeps of how it was asked for.
+    tune: str = ""  # Its number, if the source is a tune book.
+    remarks: Sequence[str] = ()  # The notices that come neither from the piece nor from an unmet pin.
     _source_stamp: tuple[int, int] | None = field(init=False)
 
     def __post_init__(self) -> None:
@@ -70,17 +103,14 @@ class Analysis:
 
     @property
     def unmet_pins(self) -> list[Mark]:
+        """The pins that the analysis does not agree with."""
         return unmet_pins(self.spans, self.pins)
 
     @property
     def notices(self) -> list[str]:
         """A line for each thing that was guessed or left out, and for each pin that could not be met."""
-        lines = list(self.piece.notices)
-        for onset, key, label, *_ in self.unmet_pins:
-            index, beat = self.piece.locate(np.array(onset))
-            place = f"bar {self.piece.measures['number'][index]}, beat {round(float(beat), 2):g}"
-            lines.append(f"the pin {key}:{f' {numeral(label)}' if label else ''} at {place} could not be met")
-        return lines
+        unmet = (f"the pin {_in_words(pin, self.piece)} could not be met" for pin in self.unmet_pins)
+        return [*self.piece.notices, *self.remarks, *unmet]
 
     def to_frame(self) -> "DataFrame":
         """A pandas data frame with a row for each label, and the columns of the TSV."""
@@ -114,6 +144,7 @@ class Analysis:
         match known_format(format):
             case "table":
                 name = table.printable(self.source.name) if self.source else self.title
+                name += f", tune {self.tune}" * bool(self.tune)
                 return table.as_bar_table(piece, spans, name, style).encode()
             case "tsv":
                 return table.as_tsv(piece, spans, style).encode()
@@ -139,7 +170,10 @@ class Analysis:
                 from chordpath.formats.musicxml.harmonies import as_musicxml
                 from chordpath.formats.musicxml.scores import score_of
 
-                if not self.source or self.source.suffix.lower() not in MUSICXML_SUFFIXES:
+                if (
+                    not self.source
+                    or self.source.suffix.lower() not in MUSICXML_SUFFIXES + MUSESCORE_SUFFIXES
+                ):
                     symbols = symbols or style == "pop" or bool(piece.symbols)
                 score = score_of(self._original(), piece, spans, self.title)
                 return as_musicxml(score, piece, spans, style, symbols=symbols)
@@ -171,35 +205,162 @@ class Analysis:
 
 
 def analyze(
-    source: "str | Path | Piece | Stream",
+    source: "str | Path | Piece | Stream | None" = None,
     *,
+    chords: str | None = None,
     model: str | Path | Model = "full",
+    style: str | None = None,
     level: Level | None = None,
     key: str | Key | None = None,
     pins: str | Path | Sequence[Mark] = (),
+    meter: str | None = None,
+    pickup: float | None = None,
     without_parts: Iterable[str | int] = (),
+    tune: str | int | None = None,
+    ignore_symbols: bool = False,
 ) -> Analysis:
-    """Find the keys and Roman numerals of a MIDI file, a score, or a music21 stream.
+    """Find the keys, chords, Roman numerals and cadences of a piece.
 
-    `model` is `full`, `paper` or a model file. `level` is the finest step at which the chord may change:
-    `onset`, `beat` or `measure`. `key` fixes the key: `Eb`, `f#`, `C minor`. `pins` is a RomanText file or a
-    label table to agree with. `without_parts` leaves out parts or tracks, by name or by number from 1.
-    Raises `InputError`, which names the file and the cause.
+    Parameters
+    ----------
+    source
+        A MIDI file or a score, a `Piece`, or a music21 stream. Leave it out to analyse `chords` alone.
+    chords
+        Chord symbols by bar, such as `"C | Am7 | Dm7 G7 | C"`. With a `source`, they are laid over its bars.
+    model
+        `full`, `paper`, a model file or a `Model`.
+    style
+        `classical`, `chorale` or `pop`. By default it is chosen from the music.
+    level
+        The finest step at which the chord may change: `onset`, `beat` or `measure`.
+    key
+        A key to stay in: `Eb`, `f#`, `C minor`.
+    pins
+        Labels, keys, chords or cadences to agree with, as a file of labels or as marks. The settings saved in
+        a pins file stand in for any of `style`, `meter`, `pickup` and `without_parts` that are not given.
+    meter, pickup
+        The meter of a MIDI file or of `chords`, such as `3/4`, and the beats before the first bar line.
+    without_parts
+        Parts or tracks to leave out, by name or by number from 1.
+    tune
+        The X: number of a tune, in an ABC file that has several.
+    ignore_symbols
+        Analyse the notes alone. By default the file's chord symbols decide the chords where they stand.
+
+    Raises
+    ------
+    InputError
+        If the input cannot be used. The message names the file and the cause.
+
+    Examples
+    --------
+    >>> analysis = analyze(chords="Eb | Cm7 | Fm7 Bb7 | Eb")
+    >>> [numeral(span.label) for span in analysis.spans]
+    ['I', 'vi7', 'ii7', 'V7', 'I']
     """
     if level not in (None, *get_args(Level)):
         raise InputError(f"{level!r} is not a level: choose from {', '.join(get_args(Level))}")
     key = parse_key(key.strip()) if isinstance(key, str) else key
-    without_parts = [without_parts] if isinstance(without_parts, str) else list(without_parts)
-    piece = read_piece(source, without_parts=without_parts)
-    if midi_chords.TRACK_NAME in piece.parts:  # The chords of an earlier result are not the music.
-        piece = read_piece(source, without_parts=[*without_parts, midi_chords.TRACK_NAME])
-    if isinstance(pins, str | Path):
-        from chordpath.formats.labels.reader import read_marks
-
-        pins = read_marks(pins, piece)
-    spans = label_piece(piece, loaded_model(model), level=level, key=key, pins=pins)
     path = Path(source).absolute() if isinstance(source, str | Path) else None
-    return Analysis(piece, spans, path, tuple(pins))
+    parts = tuple(map(str, [without_parts] if isinstance(without_parts, str) else without_parts))
+    settings = Settings(path.name if path else "", (style or "").strip().lower(), meter or "", pickup, parts)
+    remarks = []
+    if isinstance(pins, str | Path):
+        settings, remarks = _with_saved(settings, pins)
+
+    piece = _piece(source, chords, settings, tune, ignore_symbols)
+    if isinstance(pins, str | Path):
+        from chordpath.formats.labels.reader import read_label_file
+
+        file = read_label_file(pins, piece, settings.piece)
+        remarks += [f"{pins}: {notice}" for notice in file.notices]
+        pins = file.marks
+    if chords is not None and source is not None:
+        from chordpath.formats.labels import chart
+
+        pins = [*pins, *_giving_way(chart.read(chords, piece).marks, pins)]
+    symbols = _giving_way(piece.symbols, pins)
+
+    model, every_pin = loaded_model(model), [*pins, *symbols]
+    spans = label_piece(piece, model, level=level, key=key, pins=every_pin, style=settings.style or None)
+    if symbols and source is not None:
+        remarks.append(SYMBOLS_DECIDE)
+    if unmet := unmet_pins(spans, symbols):
+        remarks.append(
+            f"could not follow {counted(len(unmet), 'chord symbol')}, from {_in_words(unmet[0], piece)}"
+        )
+    style = settings.style or style_of(piece, model, every_pin)
+    return Analysis(
+        piece, spans, path, tuple(pins), style, settings, "" if tune is None else str(tune), remarks
+    )
+
+
+def _with_saved(settings: Settings, pins: str | Path) -> tuple[Settings, list[str]]:
+    """The settings with their gaps filled from a pins file, and a line that says so."""
+    from chordpath.formats.labels.reader import read_settings
+
+    taken = {
+        name: saved
+        for name, given, saved in zip(Settings._fields, settings, read_settings(pins), strict=True)
+        if name != "piece" and given in NOT_GIVEN and saved not in NOT_GIVEN
+    }
+    words = (
+        f"without {' and '.join(v)}" if isinstance(v, tuple) else f"{name} {v}" for name, v in taken.items()
+    )
+    return settings._replace(**taken), [f"took from {pins}: {', '.join(words)}"] * bool(taken)
+
+
+def _piece(
+    source: "str | Path | Piece | Stream | None",
+    chords: str | None,
+    settings: Settings,
+    tune: str | int | None,
+    ignore_symbols: bool,
+) -> Piece:
+    if source is None:
+        from chordpath.formats.labels.chart import piece_of_chart
+
+        if chords is None:
+            raise InputError("give a piece to analyse, or chords such as 'C | Am7 | Dm7 G7 | C'")
+        return piece_of_chart(chords, settings.meter, settings.pickup)
+    bars: dict = {
+        name: value
+        for name, value in zip(("meter", "pickup"), settings[2:4], strict=True)
+        if value not in NOT_GIVEN
+    }
+    read = partial(read_piece, source, tune=tune, **bars)
+    piece = read(without_parts=settings.without_parts)
+    # Neither the chords of an earlier result nor those that stand for ignored symbols are the music.
+    sounding = {piece.parts[part] for part in np.unique(piece.notes["part"]) if part < len(piece.parts)}
+    if made_up := sounding & {midi_chords.TRACK_NAME, *[SYMBOLS_PART] * ignore_symbols}:
+        piece = read(without_parts=[*settings.without_parts, *made_up])
+    return replace(piece, symbols=()) if ignore_symbols else piece
+
+
+def _giving_way(symbols: Sequence[Mark], pins: Sequence[Mark]) -> list[Mark]:
+    """The symbols, less the time in which a pin names the chord. A pin with no end cuts a symbol off."""
+    claims = sorted((pin.onset, pin.end or np.inf) for pin in pins if pin.label or pin.chord)
+    kept = []
+    for mark in symbols:
+        onset, end = mark.onset, mark.end or mark.onset
+        first, last = (bisect_left(claims, (time - EPSILON,)) for time in (onset, end))
+        first -= first > 0 and onset < claims[first - 1][1] < np.inf
+        for start, stop in [*claims[first:last], (end, end)]:
+            if start > onset + EPSILON:
+                kept.append(mark._replace(onset=onset, end=start))
+            onset = max(onset, stop)
+    return kept
+
+
+def _in_words(pin: Mark, piece: Piece) -> str:
+    """What a pin says and where, as in `g: V7 at bar 12, beat 1`."""
+    chord = numeral(pin.label) if pin.label else pin.chord and symbol(pin.chord)
+    words = [pin.key and f"{pin.key}:", chord, "no cadence" if pin.cadence == "" else pin.cadence]
+    index, beat = piece.locate(onset := np.array(pin.onset))
+    place = f"bar {piece.measures['number'][index]}, beat {round(float(beat), 2):g}"
+    place += f" of movement {bisect_right(piece.movements, index)}" * bool(piece.movements[1:])
+    place = table.clock(float(piece.seconds(onset))) if piece.live else place
+    return f"{' '.join(filter(None, words))} at {place}"
 
 
 def loaded_model(model: str | Path | Model) -> Model:

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from contextlib import suppress
 from itertools import chain, count, filterfalse
 from os.path import isdir, isfile, islink  # Unlike those of pathlib, these never raise.
 from pathlib import Path
@@ -14,9 +14,8 @@ import numpy as np
 
 from chordpath.analysis import FORMATS, analyze, known_format, loaded_model
 from chordpath.files import InputError, ResultWriter, is_result, reading
-from chordpath.formats.pieces import MIDI_SUFFIXES, MUSICXML_SUFFIXES, SUFFIXES
+from chordpath.formats.pieces import MIDI_SUFFIXES, MUSICXML_SUFFIXES, SUFFIXES, tune_names
 from chordpath.formats.score import Bar, lay_out
-from chordpath.harmony.analyser import label_piece
 from chordpath.harmony.model import Model
 from chordpath.music.piece import NOTE, UNSPELLED, Piece
 from chordpath.workers import FORK, in_workers
@@ -24,11 +23,20 @@ from chordpath.workers import FORK, in_workers
 _RICHNESS = dict.fromkeys(MUSICXML_SUFFIXES, 0) | dict.fromkeys(MIDI_SUFFIXES, 2)
 
 
+TYPED_CHORDS = Path("--chords")  # Stands for the file of chords that are typed and have none.
+
+
 class Job(NamedTuple):
-    """One file of a batch."""
+    """One piece of a batch: a file, or a tune of a tune book."""
 
     path: Path
     name: str  # Of its results, without their suffixes.
+    tune: str | None = None
+
+    def line(self, text: str) -> str:
+        """A message that names the piece once."""
+        tune = f"tune {self.tune}: " if self.tune else ""
+        return f"{self.path}: {tune}{text.removeprefix(f'{self.path}: ').removeprefix(tune)}"
 
 
 class Outcome(NamedTuple):
@@ -37,23 +45,55 @@ class Outcome(NamedTuple):
     error: str = ""  # One line that names the file and the cause.
     notices: Sequence[str] = ()
     text: str = ""  # The result itself, when there is no folder to write it in.
+    style: str = ""
 
 
 def analyze_files(
-    jobs: Iterable[Job],
+    jobs: Iterable[Job | str | Path],
     out: str | Path | None,
     formats: Sequence[str] = ("tsv",),
     *,
     workers: int | None = None,
+    write_symbols: bool = False,
     **options: Any,
 ) -> Iterator[Outcome]:
-    """Write `out/NAME.SUFFIX` for each job and format, and yield the outcomes in the jobs' order.
+    """Analyse many pieces on all cores, and yield their outcomes in order. A bad piece stops no other.
 
-    `options` are those of `chordpath.analyze`. With no `out`, each outcome holds its result as text.
+    The work is done as the outcomes are taken, so loop over them or make a list. Outside Linux, a script must
+    do that under `if __name__ == "__main__":`.
+
+    Parameters
+    ----------
+    jobs
+        Files and folders, or what `find_pieces` made of them.
+    out
+        The folder for `NAME.SUFFIX` of each piece and format. A result never replaces a file that is not an
+        earlier result. With None, each outcome holds its result as `text`.
+    formats
+        Names of formats, as for `Analysis.render`.
+    workers
+        How many pieces to analyse at a time.
+    write_symbols
+        Add chord symbols to MusicXML.
+    **options
+        Those of `analyze`.
+
+    Yields
+    ------
+    Outcome
+        With the `job`, the paths `written`, the `style`, any `notices`, and an `error`: one line, or empty.
+
+    Examples
+    --------
+    >>> for outcome in analyze_files(["songs"], "results", ["tsv", "chart"]):  # doctest: +SKIP
+    ...     print(outcome.job.name, outcome.error or outcome.written)
     """
-    jobs, formats = list(jobs), sorted({*map(known_format, formats)}, key=list(FORMATS).index)
+    given = [jobs] if isinstance(jobs, str | Path) else list(jobs)
+    paths = [each for each in given if not isinstance(each, Job)]
+    found = [each for each in given if isinstance(each, Job)] + find_pieces(paths, out=out)
+    named = {*map(known_format, [formats] if isinstance(formats, str) else formats)}
     model = loaded_model(options.get("model", "full"))
-    if FORK or len(jobs) == 1:
+    if FORK or len(found) == 1:
         options["model"] = model
     if out is not None:
         with reading(out):
@@ -61,47 +101,52 @@ def analyze_files(
                 raise InputError("is a file, and the results need a folder")
             Path(out).mkdir(parents=True, exist_ok=True)
     pins = options.get("pins")
-    inputs = [job.path for job in jobs] + ([Path(pins)] if isinstance(pins, str | Path) else [])
-    writer = ResultWriter(inputs, reserved=(job.name for job in jobs))
-    work = partial(_analyze_one, out=out, formats=formats, writer=writer, options=options)
-    if len(jobs) <= 1:
-        yield from map(work, jobs)
+    inputs = {job.path for job in found} | ({Path(pins)} if isinstance(pins, str | Path) else set())
+    writer = ResultWriter(inputs, reserved=(job.name for job in found))
+    batch = _Batch(out, [name for name in FORMATS if name in named], write_symbols, writer, options)
+    if len(found) <= 1:
+        yield from map(batch.outcome, found)
         return
-    _warm_up(model)
-    for job, outcome in zip(jobs, in_workers(work, jobs, workers), strict=True):
-        yield outcome or Outcome(job, error=f"{job.path}: the process that analysed it died")
+    _warm_up(model, options.get("style"))
+    for job, outcome in zip(found, in_workers(batch.outcome, found, workers), strict=True):
+        yield outcome or Outcome(job, error=job.line("the process that analysed it died"))
 
 
-def _analyze_one(
-    job: Job, out: str | Path | None, formats: list[str], writer: ResultWriter, options: dict[str, Any]
-) -> Outcome:
-    written, notices, text, error = [], [], "", ""
-    try:
-        if job.path.is_dir():
-            os.scandir(job.path).close()  # Names the cause if it cannot be read.
-            raise InputError(f"holds no files ending in {', '.join(SUFFIXES)}")
-        analysis = analyze(job.path, **options)
-        notices += analysis.notices
-        for name in formats:
-            content = analysis.render(name)
-            if out is None:
-                text += content.decode()
-            else:
-                result = writer.write(Path(out, job.name + FORMATS[name]), content)
-                written.append(result.path)
-                notices += result.notices
-    except (InputError, OSError) as cause:
-        message = getattr(cause, "strerror", None) or str(cause)
-        error = f"{job.path}: {message.removeprefix(f'{job.path}: ')}"
-    except Exception as cause:  # A fault of ours on one piece must not cost the others.
-        error = f"{job.path}: could not be analysed ({cause!r})"
-    return Outcome(job, written, error, [f"{job.path}: {notice}" for notice in notices], text)
+class _Batch(NamedTuple):
+    out: str | Path | None
+    formats: list[str]
+    symbols: bool
+    writer: ResultWriter
+    options: dict[str, Any]
+
+    def outcome(self, job: Job) -> Outcome:
+        written, notices, text, style, error = [], [], "", "", ""
+        try:
+            if job.path.is_dir():
+                os.scandir(job.path).close()  # Names the cause if it cannot be read.
+                raise InputError(f"holds no files ending in {', '.join(SUFFIXES)}")
+            source = None if job.path == TYPED_CHORDS else job.path
+            analysis = analyze(source, **{"tune": job.tune} | self.options)
+            notices, style = analysis.notices, analysis.style
+            for name in self.formats:
+                content = analysis.render(name, symbols=self.symbols)
+                if self.out is None:
+                    text += content.decode()
+                else:
+                    result = self.writer.write(Path(self.out, job.name + FORMATS[name]), content)
+                    written.append(result.path)
+                    notices += result.notices
+        except (InputError, OSError) as cause:
+            error = job.line(getattr(cause, "strerror", None) or str(cause))
+        except Exception as cause:  # A fault of ours on one piece must not cost the others.
+            error = job.line(f"could not be analysed ({cause!r})")
+        return Outcome(job, written, error, [*map(job.line, notices)], text, style)
 
 
-def _warm_up(model: Model) -> None:
-    """Load, or compile, the kernels once for all workers."""
+def _warm_up(model: Model, style: str | None) -> None:
+    """Load, or compile, the kernels once for all workers. A wrong style is then refused once too."""
     notes = np.array([(time, 1, 60 + time, UNSPELLED, 0) for time in range(4)], NOTE)
-    label_piece(Piece(notes, lay_out([Bar()])), model)
+    analyze(Piece(notes, lay_out([Bar()])), model=model, style=style)
 
 
 def find_pieces(
@@ -110,10 +155,24 @@ def find_pieces(
     out: str | Path | None = None,
     warn: Callable[[str], object] = warnings.warn,
 ) -> list[Job]:
-    """The files, and the music in the folders, each with a name of its own.
+    """The pieces in files and folders, each with a name of its own for its results.
 
-    Links are followed. Hidden files, and earlier results in `out`, are passed over. A folder that cannot be
-    read, or holds no music, is a job that fails. `warn` gets a line for each link that loops or is broken.
+    Each tune of a tune book is a piece, named `STEM.NUMBER`. Links are followed, and hidden files are passed
+    over. A folder that cannot be read, or holds no music, gives a job that fails.
+
+    Parameters
+    ----------
+    paths
+        Files, and folders to search.
+    out
+        A folder of results. The earlier results in it are not taken for music.
+    warn
+        Gets a line for each thing that is skipped, such as a link that loops or is broken.
+
+    Examples
+    --------
+    >>> [job.name for job in find_pieces(["one/score.mxl", "two/score.mxl", "waltz.mid"])]
+    ['one_score', 'two_score', 'waltz']
     """
     found: dict[str, Path] = {}
     for path in map(Path, paths):
@@ -131,7 +190,19 @@ def find_pieces(
             if richest.stem.casefold() not in taken:
                 names[richest] = richest.stem
                 taken.add(richest.stem.casefold())
-    return [Job(file, names.get(file, file.name)) for file in found.values()]
+    return [job for file in found.values() for job in _by_tune(Job(file, names.get(file, file.name)), taken)]
+
+
+def _by_tune(job: Job, taken: set[str]) -> Iterator[Job]:
+    tunes = []
+    with suppress(InputError):  # Its job will name the cause.
+        tunes = tune_names(job.path)
+    for tune in tunes:
+        names = (f"{job.name}.{tune}{'_' * n}" for n in count())
+        taken.add((name := next(name for name in names if name.casefold() not in taken)).casefold())
+        yield Job(job.path, name, tune)
+    if not tunes:
+        yield job
 
 
 def _music_in(top: Path, out: str | Path | None, warn: Callable[[str], object]) -> Iterator[Path]:

@@ -66,9 +66,10 @@ def test_an_earlier_result_is_spared_when_it_is_an_input(awkward, tmp_path):
 @pytest.mark.skipif(not batch.FORK, reason="the workers must inherit the fault")
 def test_a_batch_outlives_its_workers(awkward, tmp_path, monkeypatch):
     def fragile(path, analyze=batch.analyze, **options):
-        if path.stem in "bc":
+        stem = getattr(path, "stem", "a piece to warm up with")
+        if stem in "bc":
             os._exit(1)
-        return analyze(path, **options) if path.stem != "e" else 1 / 0
+        return analyze(path, **options) if stem != "e" else 1 / 0
 
     monkeypatch.setattr(batch, "analyze", fragile)
     paths = [shutil.copy(awkward.source, tmp_path / f"{name}.xml") for name in "abcdef"]

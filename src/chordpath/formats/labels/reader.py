@@ -9,7 +9,7 @@ import numpy as np
 
 from chordpath.files import InputError, reading
 from chordpath.formats import pieces
-from chordpath.formats.labels import dcml, label_table, pins, romantext, tables
+from chordpath.formats.labels import chart, dcml, label_table, pins, romantext, tables
 from chordpath.formats.labels.statements import LabelFile, Statement, parse_chord, parse_key
 from chordpath.formats.labels.tables import Table, at
 from chordpath.formats.labels.timeline import NeedsPieceError, Timeline, Unit
@@ -112,9 +112,11 @@ def _read(path: Path, piece: Piece | Unit, name: str) -> tuple[LabelFile, bool]:
         return _lab(tables.read_lines(path), piece), False
     table = _table(path)
     if not isinstance(table, Table):
-        return romantext.read(table, piece) if isinstance(piece, Piece) else _needs_piece(
-            "measure and beat"
-        ), False
+        if not isinstance(piece, Piece):
+            raise NeedsPieceError("measure and beat")
+        if chart.is_chart(table):
+            return chart.read("\n".join(table), piece), False
+        return romantext.read(table, piece), False
     if set(table.columns) >= dcml.HEADER:
         return dcml.read_table(table, piece), False
     pins.settings_of(table.titles)

@@ -1,0 +1,86 @@
+"""Write api.md from the docstrings of the public names: `make api`."""
+
+import inspect
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+PAGE = Path(__file__).with_name("api.md")
+INTRODUCTION = """# API reference
+
+These are the public names of chordpath. Import each from the package that it is listed under, as in
+`from chordpath import analyze`. Any other name may change between releases. To get started, see
+[Analysing pieces](analyze.md#from-python).
+
+`make api` writes this page from the docstrings, which `help()` shows too.
+"""
+
+
+def page() -> str:
+    root = Path(import_module("chordpath").__path__[0])
+    names = (".".join(file.relative_to(root.parent).parts[:-1]) for file in root.rglob("__init__.py"))
+    packages = [package for package in map(import_module, sorted(names)) if _public(package)]
+    contents = "\n".join(f"- [`{p.__name__}`](#{p.__name__.replace('.', '')})" for p in packages)
+    blocks = [INTRODUCTION + "\n" + contents]
+    for package in packages:
+        blocks += [f"## {package.__name__}", inspect.getdoc(package).partition("\n\n")[0]]
+        blocks += [block for name, value in _public(package).items() for block in _entry(name, value)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _public(package: Any) -> dict[str, Any]:
+    values = {name: getattr(package, name) for name in sorted(getattr(package, "__all__", ()), key=str.lower)}
+    return {name: value for name, value in values.items() if not hasattr(value, "__path__")}
+
+
+def _entry(name: str, value: Any) -> Iterator[str]:
+    yield f"### {name}"
+    if not callable(value) and not inspect.ismodule(value):
+        yield f"A constant of type `{type(value).__name__}`."
+        return
+    yield from _described(name, value)
+    for member, inner in vars(value).items() if inspect.isclass(value) or inspect.ismodule(value) else ():
+        function = getattr(inner, "fget", inner.func if isinstance(inner, cached_property) else None)
+        is_own = getattr(getattr(value, member, None), "__module__", None) in (
+            getattr(value, "__module__", 0),
+            value.__name__,
+        )
+        if not member.startswith("_") and (function or is_own) and (function or inner).__doc__:
+            yield from _described(f"{name}.{member}", inner if function else getattr(value, member))
+
+
+def _described(name: str, value: Any) -> Iterator[str]:
+    """The call without its types, which are spelled differently by each Python, and the docstring."""
+    if callable(value) and not (inspect.isclass(value) and issubclass(value, Exception)):
+        parameters = [
+            each.replace(annotation=each.empty)
+            for each in inspect.signature(value).parameters.values()
+            if each.name != "self"
+        ]
+        name += re.sub(r"<[^<>]*>", "...", str(inspect.Signature(parameters)))
+    yield f"**`{name}`**"
+    text = inspect.cleandoc(value.__doc__ or "")
+    if not text.startswith(f"{getattr(value, '__name__', '')}("):  # What Python gives a class that has none.
+        yield from filter(None, _markdown(re.sub(r" *# doctest: .*", "", text)))
+
+
+def _markdown(docstring: str) -> Iterator[str]:
+    """NumPy's style: a section's terms become a list, and examples become code."""
+    opening, *sections = re.split(r"^(\w[\w ]*)\n-{3,}\n", docstring, flags=re.MULTILINE)
+    for heading, body in [("", opening), *zip(sections[::2], sections[1::2], strict=True)]:
+        yield f"*{heading}*" * bool(heading)
+        for paragraph in body.strip("\n").split("\n\n"):
+            if paragraph.startswith(">>>"):
+                yield f"```pycon\n{paragraph}\n```"
+            elif heading and "\n    " in paragraph:
+                listed = re.sub(r"^(\S.*)", r"- `\1`", paragraph, flags=re.MULTILINE)
+                yield re.sub(r"\n +", " ", listed.replace("`\n    ", "`: "))
+            else:
+                yield paragraph
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
