@@ -294,7 +294,7 @@ def _shows(sign: str, chord: Label | Chord) -> bool:
     """Whether a symbol is this chord's, whatever tones it adds."""
     with suppress(InputError):
         if read := parse_symbol(sign):
-            return symbol(read) in (symbol(chord), symbol(chord, read.added))
+            return bool({sign, symbol(read)} & {symbol(chord), symbol(chord, read.added)})
     return False
 
 
