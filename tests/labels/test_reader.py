@@ -8,10 +8,11 @@ from chordpath import corpora
 from chordpath.files import InputError
 from chordpath.formats.labels.analysis_table import as_json, as_tsv
 from chordpath.formats.labels.dcml_writer import as_dcml
-from chordpath.formats.labels.reader import labels_inside, read_labels, read_marks
+from chordpath.formats.labels.reader import labels_inside, read_label_file, read_labels, read_marks
 from chordpath.formats.labels.romantext_writer import as_romantext
 from chordpath.formats.labels.timed_writers import as_lab
-from chordpath.music.label import Key, Mark, Span
+from chordpath.music.label import CHORD_TONES, Key, Label, Mark, Span
+from chordpath.music.labelled import merged
 from chordpath.music.numeral import numeral, parse_numeral, symbol
 from chordpath.music.symbols import parse_symbol
 
@@ -179,3 +180,16 @@ def test_a_dcml_score_holds_the_labels_of_its_tables(shared):
         assert rounded(read_labels(shared / f"corpora/dcml-kinderszenen/MS3/{entry.name}.mscx")) == rounded(
             tables
         )
+
+
+@pytest.mark.parametrize("style", ["", "pop"])
+def test_every_quality_and_inversion_of_an_analysis_reads_back_without_a_notice(write, piece, style):
+    labels = [
+        Label(key, key, 6, quality, 6 + tone)
+        for key in (C, Key(3, True))
+        for quality, tones in CHORD_TONES.items()
+        for tone in (*tones, 5)
+    ]
+    spans = merged(Span(index / 8, 1 / 8, label) for index, label in enumerate(labels))
+    file = read_label_file(write("a.tsv", as_tsv(piece, spans, style)), piece)
+    assert (file.spans, file.notices) == (spans, [])

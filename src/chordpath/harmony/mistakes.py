@@ -7,7 +7,7 @@ from itertools import groupby, islice
 import numpy as np
 
 from chordpath.music.label import Label
-from chordpath.music.numeral import numeral
+from chordpath.music.numeral import ADDED_STEPS, numeral
 from chordpath.music.piece import EPSILON
 from chordpath.music.pitch import nearest_spelling
 
@@ -16,7 +16,7 @@ Names = tuple[str, str]
 
 
 def numerals(truth: Label, guess: Label) -> Names:
-    return numeral(truth), numeral(guess)
+    return _plain(truth), _plain(guess)
 
 
 def qualities(truth: Label, guess: Label) -> Names:
@@ -62,5 +62,10 @@ def progression(indices: np.ndarray, labels: list[Label]) -> str:
     """The first few chords, as `C: I V7 G: I ...`."""
     chords = [label for label, _ in islice(groupby(labels[i] for i in indices), SHOWN_CHORDS + 1)]
     in_keys = groupby(chords[:SHOWN_CHORDS], lambda label: label.key)
-    text = " ".join(f"{key}: {' '.join(map(numeral, group))}" for key, group in in_keys)
+    text = " ".join(f"{key}: {' '.join(map(_plain, group))}" for key, group in in_keys)
     return text + " ..." * (len(chords) > SHOWN_CHORDS)
+
+
+def _plain(label: Label) -> str:
+    """`Vsus4` is easier to read than RomanText's `V[no3][add4]`."""
+    return numeral(label, pop=label.quality in ADDED_STEPS)

@@ -20,7 +20,7 @@ from chordpath.formats.labels.timeline import (
 )
 from chordpath.music.label import CADENCES, QUALITIES, Chord, Key, Label
 from chordpath.music.numeral import numeral, symbol
-from chordpath.music.piece import EPSILON, Piece
+from chordpath.music.piece import Piece
 from chordpath.music.pitch import parse_pitch
 from chordpath.music.symbols import parse_symbol, plain_signs
 
@@ -63,23 +63,31 @@ def read(table: Table, piece: Piece | Unit) -> LabelFile:
     _check_columns(table.columns)
     notices: list[str] = []
     times = _in_piece(table, piece, notices) if isinstance(piece, Piece) else _in_unit(table, piece)
-    key, statements = None, []
+    names = tuple(
+        name for name in table.columns if name in ("key", "cadence", "phrase_end", *CHORDS, *FIELDS)
+    )
+    is_rated = {"root", "confidence"} <= set(table.columns)
+    key, statements, place = None, [], ""
     chords: dict[tuple[float, Key | None], tuple[str, Label | Chord]] = {}
-    for index, (place, row) in enumerate(table.rows):
-        with at(place):
+    try:
+        for index, (place, row) in enumerate(table.rows):
             onset, end = times(index)
             if end is not None and end < onset:
                 raise InputError("ends before it starts")
-            if written := row.get("key"):
-                key = None if written == NO_KEY else parse_key(written)
-            statement, notice = _statement(row, key)
+            said, key, notice = _said(names, tuple(map(row.__getitem__, names)), key)
             # The same chord read in two keys is a pivot; two chords in one key are a slip.
-            if (chord := statement.label or statement.chord) and end != onset:
+            if (chord := said.label or said.chord) and end != onset:
                 earlier, other = chords.setdefault((onset, key), (place, chord))
                 if other != chord:
                     raise InputError(f"gives another chord for the time of {earlier}")
-            statements.append(statement._replace(onset=onset, end=end))
-            notices += [f"{place}: {notice}"] * bool(notice)
+            confidence = _number(row, "confidence", math.nan) if is_rated else math.nan
+            if confidence > 1:
+                raise InputError(f"the confidence {row['confidence'][:40]!r} is not a number from 0 to 1")
+            statements.append(Statement(onset, *said[1:4], end, *said[5:8], confidence))
+            if notice:
+                notices.append(f"{place}: {notice}")
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
     if len(notices) > 3:
         notices[3:] = [f"{len(notices) - 3:,} more rows are like those"]
     return LabelFile(statements, notices)
@@ -106,9 +114,10 @@ def _stretch(row: Row, start: str) -> tuple[float, float | None]:
     if not row[start]:
         raise InputError(f"has no {start}")
     onset, is_own = _number(row, start), start == "onset" or "onset" not in row
-    for length in ("length",) * (start == "seconds") + ("duration",) * is_own:
-        if row.get(length):
-            return onset, onset + _number(row, length)
+    if start == "seconds" and row.get("length"):
+        return onset, onset + _number(row, "length")
+    if is_own and row.get("duration"):
+        return onset, onset + _number(row, "duration")
     return onset, _number(row, "end") if row.get("end") and is_own else None
 
 
@@ -136,7 +145,7 @@ def _in_piece(table: Table, piece: Piece, notices: list[str]) -> Times:
             onset = timeline.snapped(start)
             if onset > timeline.end:
                 raise InputError(f"onset {row['onset']} is after the piece ends")
-            if clash := _clash(onset, bar, row, piece):
+            if clash := _clash(onset, bar, row, timeline):
                 raise InputError(clash)
             return onset, None if stop is None else timeline.snapped(stop)
         if not bar:
@@ -180,18 +189,16 @@ def _bars_have_moved(table: Table, bars: list[tuple[Bar | None, Bar | None]], ti
         if row.get("onset") and row.get("seconds"):
             with at(place):
                 onset = timeline.snapped(_number(row, "onset"))
-                by_onset += timeline.is_moment(onset) and not _clash(onset, bar, row, timeline.piece)
+                by_onset += timeline.is_moment(onset) and not _clash(onset, bar, row, timeline)
                 by_seconds += timeline.is_moment(timeline.at_seconds(_number(row, "seconds")))
     return 2 * by_onset < by_seconds
 
 
-def _clash(onset: float, bar: Bar | None, row: Row, piece: Piece) -> str:
+def _clash(onset: float, bar: Bar | None, row: Row, timeline: Timeline) -> str:
     """A row that was moved in one of its two descriptions is ambiguous."""
     if bar is None or not row.get("beat"):
         return ""
-    index = max(int(piece.measures["onset"].searchsorted(onset + EPSILON)) - 1, 0)
-    start, _, number, _, numerator, denominator, offset, _ = piece.measures[index].item()
-    beat = 1 + (onset - start + offset) * denominator / (12 if numerator > 3 and numerator % 3 == 0 else 4)
+    number, beat = timeline.locate(onset)
     if number == bar.number and abs(beat - _number(row, "beat")) <= 2 * ROUNDING:
         return ""
     return (
@@ -210,6 +217,8 @@ def _number(row: Row, name: str, default: float = 0) -> float:
     """`2.5`, `2,5` or `2 1/2`. Seconds may have minutes before them: `1:02.5`."""
     if not (text := row.get(name)):
         return default
+    if len(text) < 10 and text.replace(".", "", 1).isdecimal():
+        return float(text)
     match = _NUMBER.fullmatch(text)
     if not match or (match[1] and name not in ("seconds", "end", "length")):
         raise InputError(f"the {name} {text[:40]!r} is not a number such as 2 or 2.5")
@@ -218,8 +227,14 @@ def _number(row: Row, name: str, default: float = 0) -> float:
     )
 
 
-def _statement(row: Row, key: Key | None) -> tuple[Statement, str]:
-    """What a row says, apart from its time, and a notice if some of it was passed over."""
+@lru_cache(maxsize=1 << 16)
+def _said(
+    names: tuple[str, ...], cells: tuple[str, ...], key: Key | None
+) -> tuple[Statement, Key | None, str]:
+    """What a row says apart from its time, the key from there on, and a notice if some was passed over."""
+    row = dict(zip(names, cells, strict=True))
+    if written := row.get("key"):
+        key = None if written == NO_KEY else parse_key(written)
     statement, notice = harmony_of_row(row, key)
     cadence = CADENCE_WORDS.get(
         plain_signs(row.get("cadence", "")).lower().rstrip(".").removesuffix("cadence")
@@ -227,14 +242,11 @@ def _statement(row: Row, key: Key | None) -> tuple[Statement, str]:
     if cadence is None and row.get("cadence", "").strip("-"):
         notice = f"left out the cadence {row['cadence'][:40]!r}, which is none of {', '.join(CADENCES)}"
     phrase_end = row.get("phrase_end", "").lower() not in ("", "0", "0.0", "false", "no", "n", "-")
-    if statement.is_key and not row.get("key"):
+    if statement.is_key and not written:
         statement = Statement(0)
-    if "root" in row and not (row.get("key") or statement.is_chord or cadence or phrase_end):
+    if "root" in row and not (written or statement.is_chord or cadence or phrase_end):
         statement = Statement(0, no_chord=True)
-    confidence = _number(row, "confidence", math.nan) if "root" in row else math.nan
-    if confidence > 1:
-        raise InputError(f"the confidence {row['confidence'][:40]!r} is not a number from 0 to 1")
-    return statement._replace(cadence=cadence, phrase_end=phrase_end, confidence=confidence), notice
+    return statement._replace(cadence=cadence, phrase_end=phrase_end), key, notice
 
 
 def harmony_of_row(row: Row, key: Key | None) -> tuple[Statement, str]:

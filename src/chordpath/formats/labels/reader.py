@@ -58,7 +58,7 @@ def read_label_file(path: str | Path, piece: Piece | Unit, name: str = "") -> La
         if path.suffix.lower() in pieces.SUFFIXES:
             return labels_inside(pieces.read_piece(path)) if piece != "seconds" else _needs_piece("measure")
         file, may_be_empty = _read(path, piece, name)
-        if not may_be_empty and not file.marks:
+        if not may_be_empty and not any(each.is_pin for each in file.statements):
             raise InputError("has no chord labels, and no keys")
     if isinstance(piece, Piece):
         file.end, last = piece.end, Timeline(piece).end

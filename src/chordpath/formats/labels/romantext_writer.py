@@ -26,7 +26,8 @@ def _as_music21_counts(bars: list[PrintedBar]) -> Iterator[PrintedBar]:
     """music21 gives every bar but a pickup the length of its meter, and fills any gap in the numbers."""
     skipped = 0
     for index, bar in enumerate(bars):
-        skipped += max(bar.number - bars[index - 1].number - 1, 0) if index else 0
+        jump = bar.number - bars[index - 1].number - 1 if index else 0
+        skipped += max(jump, 0) if bar.letter else jump  # A second ending goes back to its first's number.
         lacking = 4 * bar.meter[0] / bar.meter[1] - bar.length
         may_be_short = bar.number == index == 0 if bar.offset else bar is bars[-1]
         is_regular = abs(lacking) < EPSILON or (lacking > 0 and may_be_short)
@@ -35,8 +36,8 @@ def _as_music21_counts(bars: list[PrintedBar]) -> Iterator[PrintedBar]:
 
 def _lines(printed: list[PrintedBar], spans: list[Span]) -> Iterator[str]:
     bars = list(_as_music21_counts(printed))
-    if renumbered := bars[-1].number != printed[-1].number:
-        yield "Note: The score skips some bar numbers. Here the bars are counted straight on."
+    if renumbered := [bar.number for bar in bars] != [bar.number for bar in printed]:
+        yield "Note: The score skips or repeats some bar numbers. Here the bars are counted straight on."
     key, held, meter = spans[0].label.key, "NC", ""
     for index, (bar, inside) in enumerate(zip(bars, in_bars(bars, [s.onset for s in spans]), strict=True)):
         meter, before = _meter(bar), meter

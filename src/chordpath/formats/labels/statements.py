@@ -53,6 +53,10 @@ class Statement(NamedTuple):
         """Whether it gives a key and nothing else."""
         return bool(self.key) and not self.is_chord and not self.no_chord
 
+    @property
+    def is_pin(self) -> bool:
+        return self.is_chord or self.is_key or self.cadence is not None
+
 
 @dataclass
 class LabelFile:
@@ -75,7 +79,7 @@ class LabelFile:
         """The statements as pins. Of a pivot chord's two readings, the second counts."""
         marks: list[Mark] = []
         for each in self.statements:
-            if each.is_chord or each.is_key or each.cadence is not None:
+            if each.is_pin:
                 mark = Mark(*each[:6])
                 if marks and _replaces(mark, marks[-1]):
                     replaced = marks.pop()
@@ -88,7 +92,7 @@ class LabelFile:
     @property
     def spans(self) -> list[Span]:
         """Each label until its own end or else the next label, and the last until the piece ends."""
-        return merged(span._replace(confidence=1.0) for span in self._spans(held=False))
+        return merged(self._spans(held=False))
 
     @property
     def analysis(self) -> list[Span]:
@@ -104,7 +108,7 @@ class LabelFile:
             if this.end is not None and this.end < stop - ROUNDING and (this.text or not held):
                 stop = this.end
             if not this.no_chord:
-                spans.append(_span(this, stop, following))
+                spans.append(_span(this, stop, following, this.confidence if held else 1.0))
         return self._with_cadences([span for span in spans if span.duration > EPSILON])
 
     def _starts(self) -> list[Statement]:
@@ -149,7 +153,7 @@ def _replaces(mark: Mark, earlier: Mark) -> bool:
     return bool(mark.key and earlier.key) and mark.end is None and earlier.end is None
 
 
-def _span(this: Statement, stop: float, following: Statement | None) -> Span:
+def _span(this: Statement, stop: float, following: Statement | None, confidence: float) -> Span:
     """Where the file gives no key, the chord stands as a tonic. Where it gives no chord, the tonic does."""
     chord, key = this.chord, this.key
     given: Literal["all", "chord", "key"] = "all"
@@ -163,7 +167,7 @@ def _span(this: Statement, stop: float, following: Statement | None) -> Span:
     elif key:
         label, given = Label(key, key, key.tonic, "min" if key.minor else "maj", key.tonic), "key"
     added = chord.added if chord else ()
-    return Span(this.onset, stop - this.onset, label, this.confidence, added=added, given=given)
+    return Span(this.onset, stop - this.onset, label, confidence, added=added, given=given)
 
 
 @lru_cache(maxsize=1 << 10)

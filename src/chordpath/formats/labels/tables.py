@@ -152,7 +152,7 @@ def _table(numbered: Iterable[tuple[str, list[str]]], header: Header, titles: li
         raise InputError(f"{place}: two columns give the {twice[0]}")
     rows, blank = [], dict.fromkeys(columns, "")
     for place, written in others:
-        cells = [cell.strip() for cell in written]
+        cells = list(map(str.strip, written))
         if not "".join(cells).strip("`-:") or written == first or cells[0].startswith("# "):
             continue
         if any(cells[len(columns) :]) and place.startswith("line"):

@@ -1,5 +1,6 @@
 """The time of a place in a piece, as an analyst names it: by bar and beat, or in seconds."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
@@ -83,6 +84,7 @@ class Timeline:
         self._numberings: dict[int, Numbering] = {}
         rows = piece.measures[list(_Measure._fields[:-1])].tolist()
         measures = [_Measure(*row, beat) for row, beat in zip(rows, piece.beat_lengths.tolist(), strict=True)]
+        self._measures = measures
         movements = [measures, *(measures[a:b] for a, b in pairwise([*piece.movements, None]))]
         by_movement: dict[int, Named] = defaultdict(set)
         for bar, beat in named:
@@ -112,6 +114,11 @@ class Timeline:
             raise InputError(f"a measure of {part.numerator}/{part.denominator} has no beat {beat:g}")
         return part.onset + max(into_bar - part.offset, 0)
 
+    def locate(self, time: float) -> tuple[int, float]:
+        """The printed number of the measure that holds a time, and the beat there."""
+        measure = self._measures[max(bisect_left(self._measures, (time + EPSILON,)) - 1, 0)]
+        return measure.number, 1 + (time - measure.onset + measure.offset) / measure.beat
+
     def snapped(self, time: float) -> float:
         """The time of a note or bar line that a printed time stands for, or else the time itself."""
         nearest = self._nearest(time)
@@ -137,16 +144,17 @@ class Timeline:
         return max(self.piece.end, float(last["onset"] + last["duration"]))
 
     @cached_property
-    def _moments(self) -> np.ndarray:
-        return np.unique(np.r_[self.piece.notes["onset"], self.piece.measures["onset"], self.piece.end])
+    def _moments(self) -> list[float]:
+        piece = self.piece
+        return np.unique(np.r_[piece.notes["onset"], piece.measures["onset"], piece.end]).tolist()
 
     @cached_property
     def _tempo_seconds(self) -> np.ndarray:
         return self.piece.seconds(self.piece.tempos["onset"])
 
     def _nearest(self, time: float) -> float:
-        after = int(self._moments.searchsorted(time))
-        return min(self._moments[max(after - 1, 0) : after + 1].tolist(), key=lambda each: abs(each - time))
+        after = bisect_left(self._moments, time)
+        return min(self._moments[max(after - 1, 0) : after + 1], key=lambda each: abs(each - time))
 
     def _best_numbering(self, measures: list[_Measure], named: Named) -> Numbering:
         opens_late = bool(measures[0].offset or self.piece.notes["onset"][0] > measures[0].onset)
