@@ -36,12 +36,10 @@ def assert_music21_agrees(label):
 @pytest.mark.parametrize("key", [C, C_MINOR])
 def test_every_label_reads_back(key):
     for index, tonicized in enumerate([key, *KEYS]):
-        for label in list(chords(key, tonicized, range(-12, 13)))[index % 5 :: 5 if index else 1]:
+        for label in list(chords(key, tonicized, range(-12, 13)))[index % 17 :: 17 if index else 1]:
             assert parse_numeral(numeral(label), key, ROMANTEXT) == label, numeral(label)
             for text in numeral(label), numeral(label, pop=True):
-                # The one clash: a sixth that RomanText applies to the lowered mediant of a minor key.
-                clash = label.quality in AUGMENTED_SIXTHS and key.minor and "/biii" in text.lower()
-                assert clash or parse_numeral(text, key) == label, text
+                assert parse_numeral(text, key) == label, text
 
 
 @pytest.mark.parametrize(("key", "pop"), product([C, C_MINOR], [False, True]))

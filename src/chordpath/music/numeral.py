@@ -87,7 +87,7 @@ def numeral(label: Label, pop: bool = False) -> str:
         minor = (
             in_scale(tonic + MAJOR_THIRD, label.key) == tonic + MINOR_THIRD and tonic != label.key.tonic + 1
         )
-        key = label.key if tonic == label.key.tonic else Key(tonic, minor)
+        key, pop = label.key if tonic == label.key.tonic else Key(tonic, minor), False
     elif (label.root - key.tonic, label.quality, inversion) == (-5, "maj", 1):
         figure = "N6"
     else:
@@ -141,6 +141,8 @@ def parse_numeral(text: str, key: Key, dialect: Dialect = TYPED) -> Label:
         if bass and not dialect.pop_forms and re.search(r"7/[2-6]$", plain):
             bass = None  # In RomanText these are figures.
         chord, *targets = _APPLIED_TO.split(plain[: bass.start()] + plain[bass.end() :] if bass else plain)
+        if chord.lower().startswith(("ger", "it", "fr")):  # Pop has no augmented sixths.
+            dialect = dialect._replace(pop_forms=False)
         label = _chord(chord, key, tonicized_key(targets, key, dialect), dialect)
         if not bass:
             return label
