@@ -1,4 +1,8 @@
 import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,11 +21,11 @@ def command(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
-def read(tmp_path, content, **options):
+def read(tmp_path, content, reader=read_text, **options):
     (tmp_path / "in.txt").write_bytes(content.encode())
-    coded = read_text([tmp_path / "in.txt"], **options).coded
+    coded = reader([tmp_path / "in.txt"], **options).coded
     return " ".join(
-        coded.symbols[code] if code >= 0 else "|" if code == START else "?" for code in coded.codes
+        str(coded.symbols[code]) if code >= 0 else "|" if code == START else "?" for code in coded.codes
     )
 
 
@@ -34,10 +38,43 @@ def read(tmp_path, content, **options):
         ("up\ndown\n\nup\nup\n", "| up down up up"),
         ("Weather log\n\nday\n" + "up\nNaN\n" * 30, "|" + " up ?" * 30),
         ("abba\n", "| a b b a"),
+        (">chr1 A. thaliana\r\nACgt\r\nNNa\r\n\r\n>chr2\r\nT\r\n", "| A C G T ? ? A | T"),
+        ("; comment\n>protein\nMNLX\n", "| M N L ?"),
     ],
 )
 def test_text_as_people_save_it(tmp_path, content, expected):
     assert read(tmp_path, content) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ('to\r\n\r\n"a"\r\n""\r\n', "| t o END | a END | END"),
+        ("I V\nI\n", "| I V END | I END"),
+        ("3 2\n2 1 0\n0\n1 1\n", "| 1 0 END | END | 1 END"),
+        (">one\nAC\nG\n>two\nt\n", "| A C G END | T END"),
+    ],
+)
+def test_whole_strings_as_people_save_them(tmp_path, content, expected):
+    assert read(tmp_path, content, text.read_strings) == expected
+
+
+def test_whole_words_are_fitted_sampled_and_scored(tmp_path):
+    data, model = tmp_path / "words.txt", tmp_path / "model.json"
+    data.write_text("the\ncat\nthe\n" * 200)
+    assert "1,800 characters in 600 whole strings" in command("fit", data, "--whole", "--out", model).stdout
+    assert float(command("score", model, data).stdout.split()[4]) == pytest.approx(0.918 / 4, abs=0.01)
+    drawn = command("sample", model, "-n", 30).stdout
+    assert len(drawn.splitlines()) == 30 and set(drawn.splitlines()) == {"t h e", "c a t"}
+    data.write_text(drawn)
+    assert command("score", model, data).stdout.split()[5:7] == ["120", "0"]
+
+
+def test_samples_are_utf_8_in_any_locale(tmp_path):
+    replace(random_oom(2, 2), symbols=("B♭", "é")).save(tmp_path / "model.json")
+    arguments = [sys.executable, "-m", "chordpath", "oom", "sample", tmp_path / "model.json"]
+    output = subprocess.check_output(arguments, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert set(output.decode().split()) == {"B♭", "é"}
 
 
 def test_ambiguous_lines_need_a_unit(tmp_path):
@@ -90,7 +127,7 @@ def test_only_an_earlier_result_is_replaced(tmp_path, out):
         ("[]", "not an OOM file"),
         ("[" * 100_000, "not an OOM file"),
         ('{"initial": [1]}', "no 'operators'"),
-        ('{"operators": [[[1]]], "initial": [1], "version": 2}', "version 2"),
+        ('{"operators": [[[1]]], "initial": [1], "version": 3}', "version 3"),
         ('{"operators": [[[1, 0]]], "initial": [1]}', "must be"),
         ('{"operators": [[[NaN]]], "initial": [1]}', "finite"),
         ('{"operators": [[[0.5]]], "initial": [1]}', "sum to 1"),

@@ -7,7 +7,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from chordpath.oom import OOM, kernels, spectral, word_probabilities
+from chordpath.files import InputError
+from chordpath.oom import OOM, from_hmm, kernels, spectral, word_probabilities
 from chordpath.oom.baselines import NGram
 from chordpath.oom.em import Expectation
 from chordpath.oom.sources import paper_example, probability_clock, random_oom
@@ -119,3 +120,35 @@ def test_a_product_equals_numpys(rows, columns, dtype):
     assert np.allclose(out[1, :columns], expected)
     assert np.isclose(total, expected.sum())
     assert not out[0].any()
+
+
+@pytest.mark.parametrize("dim", [1, 3, 9])
+def test_hidden_states_against_every_path(dim):
+    model, word = random_oom(3, dim, concentration=0.3), [2, 0, None, 1]
+    chances = model.initial
+    for t, symbol in enumerate(word):  # One axis for the state that emits each symbol, and one for the next.
+        chances = chances[..., None] * model.operator(symbol).T
+        emitted = chances.sum(axis=(*range(t), t + 1))
+        assert model.filtered([word, word])[4 + t] == pytest.approx(emitted / emitted.sum())
+    paths = chances.sum(axis=-1)
+    assert model.hidden_path([word, word]).tolist() == 2 * list(np.unravel_index(paths.argmax(), paths.shape))
+
+
+def test_the_textbook_s_hidden_path():
+    model = from_hmm([[0.7, 0.3], [0.4, 0.6]], [[0.5, 0.4, 0.1], [0.1, 0.3, 0.6]], [0.6, 0.4], symbols="ncd")
+    assert model.hidden_path("ncd").tolist() == [0, 0, 1]
+    assert model.filtered("n")[0] == pytest.approx([0.3 / 0.34, 0.04 / 0.34])
+
+
+@pytest.mark.parametrize("method", ["filtered", "hidden_path"])
+def test_hidden_states_need_a_possible_sequence_and_no_negative_entry(method):
+    with pytest.raises(InputError, match="no chance"):
+        getattr(paper_example(), method)("abba")
+    with pytest.raises(InputError, match="negative entries"):
+        getattr(probability_clock(), method)("ab")
+
+
+@pytest.mark.parametrize("method", ["log_loss", "states", "probability", "predict"])
+def test_words_are_not_taken_for_unknown_letters(method):
+    with pytest.raises(InputError, match=r"none of the model's symbols.*lists of letters"):
+        getattr(paper_example(), method)(["aab", "ba"])

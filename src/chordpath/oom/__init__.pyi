@@ -13,8 +13,11 @@ from .counting import OnlineLearner as OnlineLearner
 from .events import characteristic_events as characteristic_events
 from .events import fingerprint as fingerprint
 from .events import interpretable as interpretable
+from .input_output import InputOutputOOM as InputOutputOOM
+from .input_output import learn_input_output as learn_input_output
 from .learning import learn as learn
 from .model import OOM as OOM
 from .sources import probability_clock as probability_clock
 from .sources import random_hmm as random_hmm
 from .sources import random_oom as random_oom
+from .symbols import END as END

@@ -25,16 +25,26 @@ def from_hmm(
     *,
     symbols: Iterable[Hashable] = (),
 ) -> OOM:
-    """The OOM with operators M' O_a. Without `initial` it starts in the stationary state."""
-    moves, emits = _distributions("transitions", transitions), _distributions("emissions", emissions)
-    if moves.shape != (len(emits),) * 2:
+    """Make the OOM of a hidden Markov model. Its operators are M' O_a.
+
+    Args:
+        transitions: [from, to] the probability of each next state.
+        emissions: [state, symbol] the probability of each symbol.
+        initial: [state]; by default, the stationary state.
+        symbols: Their names; by default 0, 1 and so on.
+
+    >>> from_hmm([[0, 1], [1, 0]], [[1, 0], [0, 1]], [1, 0], symbols="ab").probability("aba")
+    1.0
+    """
+    moves, emits = distributions("transitions", transitions), distributions("emissions", emissions)
+    if emits.ndim != 2 or moves.shape != (len(emits),) * 2:
         shapes = f"{list(moves.shape)} and {list(emits.shape)}"
         raise InputError(
             f"transitions and emissions must be [states, states] and [states, symbols], not {shapes}"
         )
     model = OOM(moves.T * emits.T[:, None, :], np.full(len(moves), 1 / len(moves)), tuple(symbols))
     return replace(
-        model, initial=model.stationary if initial is None else _distributions("initial", initial)[0]
+        model, initial=model.stationary if initial is None else distributions("initial", initial)[0]
     )
 
 
@@ -51,9 +61,9 @@ def to_hmm(model: OOM) -> HMM:
     return hmm
 
 
-def _distributions(name: str, rows: ArrayLike) -> np.ndarray:
+def distributions(name: str, rows: ArrayLike) -> np.ndarray:
     rows = np.atleast_2d(np.asarray(rows, float))
-    if rows.ndim != 2 or not ((rows >= 0).all() and np.allclose(rows.sum(axis=1), 1)):
+    if not ((rows >= 0).all() and np.allclose(rows.sum(axis=-1), 1)):
         raise InputError(
             f"each row of {name} must be probabilities that sum to 1; they sum to {rows.sum(axis=-1)}"
         )

@@ -61,6 +61,9 @@ class Fit:
     starts: np.ndarray  # [state]
     smoothing: float = 2.0  # Counts added to each state, shared out as the moves of all states are.
     hmm: bool = False  # Whether the symbol and the next state are independent, given the state.
+    actions: int = (
+        1  # The symbols fall into so many equal groups, and only the choice within one is modelled.
+    )
 
     @property
     def dim(self) -> int:
@@ -76,12 +79,13 @@ class Fit:
         return (self.starts + 2 * self.shares) / (self.starts.sum() + 2)
 
     def moves(self) -> np.ndarray:
-        arrivals = np.einsum("aij->aj", self.counts) + 0.5 / self.dim
-        moves = self.counts + (self.smoothing / arrivals.sum() * arrivals)[:, None, :]
+        counts = self.counts.reshape(self.actions, -1, self.dim, self.dim)
+        arrivals = np.einsum("caij->caj", counts) + 0.5 / self.dim
+        moves = counts + (self.smoothing / arrivals.sum(axis=(1, 2), keepdims=True) * arrivals)[:, :, None]
         if self.hmm:
-            moves = moves.sum(axis=2, keepdims=True) * moves.sum(axis=0)
-        moves /= np.einsum("aij->i", moves)[:, None]
-        return moves
+            moves = moves.sum(axis=3, keepdims=True) * moves.sum(axis=1, keepdims=True)
+        moves /= self.actions * np.einsum("caij->ci", moves)[:, None, :, None]
+        return moves.reshape(self.counts.shape)
 
     def model(self, symbols: tuple) -> OOM:
         """It starts in the states' shares of the sample, which are close to stationary."""

@@ -50,7 +50,7 @@ def fingerprint(
 
     By default the events are those along which the states spread most.
     """
-    states = model.states(model.sample(steps, seed) if data is None else data)
+    states = model.states(_run(model, steps, seed) if data is None else data)
     events = _most_varied(model, states) if events is None else events
     named = [[tuple(word) for word in event] for event in events]
     if len(named) != 3:
@@ -99,6 +99,10 @@ def membership(events: Events, symbols: tuple) -> tuple[np.ndarray, int]:
         for word in group:
             members[i, *encoder.codes(word)] = 1
     return members.reshape(len(groups), -1), length
+
+
+def _run(model: OOM, steps: int, seed: int) -> Any:
+    return model.sample_strings(steps // 10, seed) if model.whole else model.sample(steps, seed)
 
 
 def _most_varied(model: OOM, states: np.ndarray) -> list[list[tuple]]:

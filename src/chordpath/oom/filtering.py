@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chordpath.oom import kernels
-from chordpath.oom.symbols import CUT, START, UNKNOWN
+from chordpath.oom.symbols import CUT, GAP, START, UNKNOWN
 
 
 class Tables(NamedTuple):
@@ -33,9 +33,11 @@ class Tables(NamedTuple):
         floor: float,
         novelty: float,
         unions: np.ndarray,
+        whole: bool,
     ) -> "Tables":
         count = len(operators)
         unions = np.vstack([unions, np.ones((-CUT, count))])
+        unions[[GAP, UNKNOWN], -1] = not whole  # A missing symbol of a whole string is not its end.
         events = np.concatenate([operators, np.tensordot(unions, operators, 1)])
         events[START], events[CUT] = initial[:, None], stationary[:, None]
         images = events @ stationary
@@ -92,3 +94,12 @@ def score(tables: Tables, codes: np.ndarray, state: np.ndarray) -> float:
         if np.isfinite(bits):
             return max(bits, 0.0)
     return run(tables, codes, state).bits
+
+
+def likeliest_path(tables: Tables, codes: np.ndarray, dim: int) -> np.ndarray | None:
+    """The hidden state in which each code was emitted, or None if the codes are impossible."""
+    moves = tables.operators[:, :dim].clip(0)
+    with np.errstate(divide="ignore"):
+        log_moves, log_emissions = kernels.padded(np.log(moves)), np.log(moves.sum(axis=2))
+    best, path = kernels.zeros((len(codes) + 1, dim)), np.empty(len(codes), np.int64)
+    return path if kernels.likeliest_path(log_moves, log_emissions, codes, best, path) else None

@@ -5,7 +5,7 @@ outright that 64 bytes move at once; LLVM maps that onto whatever the processor 
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -26,6 +26,7 @@ TINY = 1e-100
 STRIDE = 8  # Steps between two looks at whether a vector needs rescaling.
 UNDERFLOW = 1e-250
 BLOCK = 512  # The backward pass restarts this often, so that the forward states stay in the cache.
+BEAM = np.float32(1e-5)  # In a whole string, less likely states are not followed.
 BYTES = 64
 ROWS = 4  # A product sums this many rows at a time, so that no sum waits for another.
 
@@ -104,18 +105,39 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.void(array, index, vector), build
 
 
+def _everywhere(builder: Any, like: Any, number: Any) -> Any:
+    first = builder.insert_element(like, number, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, like.type.count)(None))
+
+
 @intrinsic
 def add(_: Any, vector: Any, factor: Any, other: Any) -> Any:
     """`vector + factor * other`, where the factor is a number or a vector."""
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
         base, times, term = values
-        if factor != vector:
-            times = builder.insert_element(base, times, cgutils.int32_t(0))
-            times = builder.shuffle_vector(times, times, ir.VectorType(cgutils.int32_t, vector.lanes)(None))
+        times = times if factor == vector else _everywhere(builder, base, times)
         return builder.fadd(base, builder.fmul(times, term, flags=["fast"]), flags=["fast"])
 
     return vector(vector, vector if factor == vector else vector.dtype, other), build
+
+
+@intrinsic
+def higher(_: Any, vector: Any, other: Any) -> Any:
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *values), *values)
+
+    return vector(vector, other), build
+
+
+@intrinsic
+def shifted(_: Any, vector: Any, number: Any) -> Any:
+    """`vector + number`. Unlike `add`, it is safe with infinities."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.fadd(values[0], _everywhere(builder, *values))
+
+    return vector(vector, vector.dtype), build
 
 
 @intrinsic
@@ -321,6 +343,36 @@ def multiply_out(forward: np.ndarray, reverse: np.ndarray, codes: np.ndarray, en
 
 
 @lean
+def likeliest_path(
+    moves: np.ndarray, emissions: np.ndarray, codes: np.ndarray, best: np.ndarray, path: np.ndarray
+) -> bool:
+    """Viterbi, on logarithms. The state after a sequence's end is summed out. False if there is no path."""
+    events, dim = emissions.shape
+    for t in range(len(codes)):
+        event = codes[t] if codes[t] >= 0 else codes[t] + events
+        for j in range(0, best.shape[1], lanes(best)):
+            top = load(moves, (event, 0, j))
+            if codes[t] > START:
+                top = shifted(top, entry(best, (t, 0)))
+                for i in range(1, dim):
+                    top = higher(top, shifted(load(moves, (event, i, j)), entry(best, (t, i))))
+            store(best, (t + 1, j), top)
+    state = 0
+    for t in range(len(codes) - 1, -1, -1):
+        event, highest, after = codes[t] if codes[t] >= 0 else codes[t] + events, -np.inf, state
+        last = t + 1 == len(codes) or codes[t + 1] <= START
+        for i in range(dim if codes[t] > START else 0):
+            value = entry(best, (t, i)) + (
+                entry(emissions, (event, i)) if last else entry(moves, (event, i, after))
+            )
+            highest, state = value if value > highest else highest, i if value > highest else state
+        if codes[t] > START and highest == -np.inf:
+            return False
+        path[t] = state
+    return True
+
+
+@lean
 def expect(
     forward: np.ndarray,
     backward: np.ndarray,
@@ -403,3 +455,98 @@ def add_futures(
             row = rows[before[t], codes[t]]
             for j in range(0, sums.shape[1], lanes(sums)):
                 store(sums, (row, j), add(load(sums, (row, j)), 1, load(futures, (after[t], j))))
+
+
+Triple = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+class Trail(NamedTuple):
+    """What the forward pass over one string leaves for the backward pass."""
+
+    states: np.ndarray  # Those that were followed, position after position.
+    weights: np.ndarray  # The probability of each, given the symbols so far.
+    edges: np.ndarray  # [position + 1] where each position's states begin.
+    scales: np.ndarray  # [position] one over the probability of the symbol.
+    vectors: np.ndarray  # [2, state] working space.
+
+    @classmethod
+    def of(cls, length: int, dim: int) -> "Trail":
+        states, weights = np.empty(length * dim + 1, np.uint16), np.empty(length * dim + 1, np.float32)
+        edges, scales = np.empty(length + 1, np.uint64), np.empty(length, np.float32)
+        return cls(states, weights, edges, scales, zeros((2, dim), np.float32))
+
+
+@lean
+def expect_strings(
+    model: Triple, counts: Triple, codes: np.ndarray, spans: np.ndarray, trail: Trail, bits: np.ndarray
+) -> int:
+    """Write the `bits` of each whole string, and add to any `counts`. Return how many states were followed.
+
+    Both triples are starts [1, state], emissions [symbol, state] and moves [symbol or 1, from, to], and the
+    counts of moves are yet to be multiplied by the moves. States less likely than `BEAM` are not followed,
+    which in a sparse model is nearly all of them.
+    """
+    dim, followed = model[0].shape[1], 0
+    for s in range(len(spans)):
+        string = codes[spans[s, 0] : spans[s, 1]]
+        # Each call is compiled in place, and so for its own constant size.
+        if dim == 32:
+            bits[s] = _expect_string(32, model, counts, string, trail)
+        elif dim == 64:
+            bits[s] = _expect_string(64, model, counts, string, trail)
+        else:
+            bits[s] = _expect_string(dim, model, counts, string, trail)
+        followed += np.int64(trail.edges[len(string)])
+    return followed
+
+
+@lean
+def _expect_string(dim: int, model: Triple, counts: Triple, string: np.ndarray, trail: Trail) -> float:
+    (starts, emissions, moves), (started, emitted, moved) = model, counts
+    states, weights, edges, scales, vectors = trail
+    step, kept, bits, product = lanes(vectors), np.uint64(0), 0.0, 1.0
+    for j in range(0, dim, step):
+        store(vectors, (0, j), load(starts, (0, j)))
+    for t in range(len(string)):
+        sums, symbol, table = nothing(vectors), string[t], min(string[t], len(moves) - 1)
+        for j in range(0, dim, step):
+            joint = add(nothing(vectors), load(vectors, (0, j)), load(emissions, (symbol, j)))
+            store(vectors, (0, j), joint)
+            sums = add(sums, 1, joint)
+        chance = total(sums)
+        edges[t], scales[t], product = kept, np.float32(1) / chance, product * chance
+        if product < TINY:
+            bits, product = bits - np.log2(product), 1.0
+        first, scale = kept, scales[t]
+        for j in range(0, dim, step):
+            for i in range(j, j + step if total(load(vectors, (0, j))) * scale > BEAM else j):
+                states[kept], weights[kept] = i, (weight := entry(vectors, (0, i)) * scale)
+                kept += np.uint64(weight > BEAM)
+        for j in range(0, dim if t + 1 < len(string) else 0, 2 * step):
+            a = b = nothing(vectors)
+            for k in range(first, kept):
+                a = add(a, weights[k], load(moves, (table, states[k], j)))
+                b = add(b, weights[k], load(moves, (table, states[k], j + step)))
+            store(vectors, (0, j), a)
+            store(vectors, (0, j + step), b)
+    edges[len(string)] = kept
+
+    # Going back, the two vectors take turns to hold the likelihood of the rest of the string from each state.
+    for t in range(len(string) - 1 if len(started) else -1, -1, -1):
+        symbol, table, now, later = np.uint64(string[t]), min(string[t], len(moves) - 1), t & 1, ~t & 1
+        for j in range(0, dim, step):
+            store(vectors, (now, j), nothing(vectors))
+        for k in range(edges[t], edges[t + 1]):
+            i, weight, onward = states[k], weights[k], np.float32(1)
+            if t + 1 < len(string):
+                sums = nothing(vectors)
+                for j in range(0, dim, step):
+                    rest = load(vectors, (later, j))
+                    sums = add(sums, load(moves, (table, i, j)), rest)
+                    store(moved, (table, i, j), add(load(moved, (table, i, j)), weight, rest))
+                onward = total(sums)
+            vectors[now, i] = onward * scales[t] * emissions[symbol, i]
+            emitted[symbol, i] += weight * onward
+            if t == 0:
+                started[0, i] += weight * onward
+    return bits - np.log2(product)

@@ -14,9 +14,10 @@ from chordpath.oom.holdout import Holdout, Judged
 from chordpath.oom.model import OOM
 from chordpath.oom.refinement import Refinement
 from chordpath.oom.spectral import Spectrum
-from chordpath.oom.symbols import encode
+from chordpath.oom.strings import as_sequence, learn_strings, restarting
+from chordpath.oom.symbols import END, MAX_SYMBOLS, Coded, encode, encode_strings
 
-METHODS = ("best", "spectral", "counting")
+METHODS = ("best", "em", "spectral", "counting")
 MAX_DIM = 256
 MAX_ENTRIES = 10_000_000  # In all operators together.
 
@@ -25,36 +26,65 @@ def learn(
     sequence: Any,
     dim: int | None = None,
     *,
+    whole: bool = False,
     method: str | None = None,
     events: Events | None = None,
     symbols: Iterable[Hashable] | None = None,
     seed: int = 0,
 ) -> OOM:
-    """Learn a model of at most `dim` dimensions; without `dim`, the smallest that predicts as well as any.
+    """Learn a model of sequences, or of whole strings.
 
-    `sequence` is a string, list or array of hashable symbols, with None where one is missing. A list or
-    generator of lists or arrays is many sequences, or a long one in chunks. `symbols` fixes the alphabet.
-
-    `method` is "spectral"; "counting", the paper's, which takes characteristic `events`; or by default
-    "best": the spectral estimate or its refinement by EM, whichever a hold-out prefers.
+    Args:
+        sequence: A string, list or array of hashable symbols, with None where one is missing. A list or
+            generator of lists or arrays is many sequences, or a long one in chunks.
+        dim: The most dimensions. By default, the fewest that predict as well as any more.
+        whole: Take each item of `sequence` as a whole string, and learn where strings end too.
+        method: "em" for operators without negative entries; "spectral"; "counting", the paper's; or by
+            default "best": spectral or EM, whichever a hold-out prefers. For whole strings that is EM.
+        events: The characteristic events of the counting method.
+        symbols: The alphabet, if it holds symbols that the data does not.
+        seed: The same seed gives the same model.
 
     >>> learn("abcabd" * 100).predict("dab")["c"] > 0.99
     True
+    >>> words = learn(["the", "then", "the", "to"] * 50, whole=True)
+    >>> round(words.probability("the"), 1), round(words.probability("th"), 1)
+    (0.5, 0.0)
     """
     method = method or ("best" if events is None else "counting")
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
     if events is not None and method != "counting":
         raise InputError(f"events are for the counting method, not for {method!r}")
+    coded = (encode_strings if whole else encode)(sequence, None if symbols is None else tuple(symbols))
+    check_size(len(coded.symbols) if coded.codes.max() >= 0 else 0, dim)
+    if not whole:
+        return _learn(coded, dim, method, events, seed)
+    if method in ("best", "em"):
+        return learn_strings(coded, dim, seed)
+    model = _learn(as_sequence(coded), dim, method, events, seed)
+    return restarting(model, replace(model, initial=model.stationary).state([END]))
+
+
+def check_size(symbols: int, dim: int | None) -> None:
     if dim is not None and not (isinstance(dim, Integral) and 1 <= dim <= MAX_DIM):
         raise InputError(f"dim must be a whole number from 1 to {MAX_DIM}, not {dim!r}")
-    coded = encode(sequence, None if symbols is None else tuple(symbols))
-    if coded.codes.max() < 0:
+    if not symbols:
         raise InputError("there are no symbols to learn from")
-    if dim and len(coded.symbols) * dim**2 > MAX_ENTRIES:
-        raise InputError(
-            f"{len(coded.symbols):,} symbols at dim {dim} pass the limit of {MAX_ENTRIES:,} entries"
-        )
+    if symbols > MAX_SYMBOLS:
+        raise InputError(f"{symbols:,} symbols are more than the limit of {MAX_SYMBOLS:,}")
+    if dim and symbols * dim**2 > MAX_ENTRIES:
+        raise InputError(f"{symbols:,} symbols at dim {dim} pass the limit of {MAX_ENTRIES:,} entries")
+
+
+def learn_by_em(coded: Coded, dim: int | None, seed: int, actions: int) -> OOM:
+    """With several `actions`, it learns only which symbol follows within each action's group."""
+    return _learn(coded, dim, "em", None, seed, actions)
+
+
+def _learn(
+    coded: Coded, dim: int | None, method: str, events: Events | None, seed: int, actions: int = 1
+) -> OOM:
     if events is not None:
         return count(coded, dim, events=events)
 
@@ -63,8 +93,8 @@ def learn(
     if method == "counting":
         return count_best(holdout, dim or _spectral(holdout, limit, False)[0].model.dim)
     spectral, words = _spectral(holdout, limit, dim is not None)
-    if method == "best":
-        refinement = Refinement(holdout, seed)
+    if method != "spectral":
+        refinement = Refinement(holdout, seed, actions)
         search = refinement.of_dimension if dim else refinement.of_best_dimension
         free, (fit, refined) = search(spectral.model, limit)
         if not dim and fit.dim > spectral.model.dim:
@@ -73,7 +103,7 @@ def learn(
             # If the hold-out is in doubt: a source that needs negative entries shows in EM's training loss.
             fits = holdout.training_loss(free.judged.model) < holdout.training_loss(spectral.model)
             preferred = refined.loss < spectral.loss or (fits and not spectral.clearly_beats(refined, 2))
-        if preferred:
+        if preferred or method == "em":
             return refinement.finished(fit)
     spectrum = Spectrum(coded, spectral.model.dim, words)
     return _started(holdout, spectrum, spectral.model.dim, floor=holdout.final_floor(spectral.model))

@@ -23,7 +23,8 @@ class Candidate(NamedTuple):
 
 
 class Refinement:
-    def __init__(self, holdout: Holdout, seed: int) -> None:
+    def __init__(self, holdout: Holdout, seed: int, actions: int = 1) -> None:
+        self.actions = actions
         self.holdout, self.training, self.random = holdout, holdout.training, np.random.default_rng(seed)
 
     def of_dimension(self, start: OOM, dim: int) -> tuple[Candidate, Candidate]:
@@ -59,7 +60,9 @@ class Refinement:
 
     def _grown(self, start: OOM, size: int) -> Candidate:
         """Train `size` states for as long as the hold-out clearly gains."""
-        best = self._trained(clustered(start, self.training, size, self.random))
+        best = self._trained(
+            replace(clustered(start, self.training, size, self.random), actions=self.actions)
+        )
         for _ in range(ROUNDS - 1):
             # Heavy smoothing would keep faint states from forming.
             last, best = best, self._trained(replace(best.fit, smoothing=Fit.smoothing))

@@ -11,6 +11,7 @@ from chordpath.oom.model import OOM
 from chordpath.oom.symbols import START, Coded
 
 SAMPLE = 20_000
+MANY_STATES = 72
 
 
 def clustered(model: OOM, coded: Coded, dim: int, random: np.random.Generator) -> Fit:
@@ -40,32 +41,43 @@ def reduced(fit: Fit, coded: Coded, dim: int) -> Fit:
     futures = Expectation(len(counts), fit.dim).futures(fit.moves(), fit.initial, coded.excerpt(SAMPLE).codes)
     futures /= np.sqrt(futures**2 @ shares)[:, None]
     likeness = futures.T @ futures / len(futures) + 1e-6 * np.eye(fit.dim)
-    kept, heirs = np.arange(fit.dim), np.eye(fit.dim)
+    kept, heirs, misfits = np.arange(fit.dim), np.eye(fit.dim), np.zeros(fit.dim)
     while len(kept) > dim:
-        state, mixture = _most_dispensable(likeness[np.ix_(kept, kept)], shares @ heirs)
-        kept, heirs = (
-            np.delete(kept, state),
-            np.delete(heirs, state, axis=1) + np.outer(heirs[:, state], mixture),
-        )
+        state, mixture = _most_dispensable(likeness[np.ix_(kept, kept)], shares @ heirs, misfits)
+        kept, misfits = np.delete(kept, state), np.delete(misfits, state)
+        heirs = np.delete(heirs, state, axis=1) + np.outer(heirs[:, state], mixture)
     # The heirs keep their own moves, and take over the visits.
     counts = counts[:, kept] @ heirs * (shares @ heirs / shares[kept])[:, None]
     return replace(fit, counts=counts, starts=starts @ heirs)
 
 
-def _most_dispensable(likeness: np.ndarray, shares: np.ndarray) -> tuple[int, np.ndarray]:
+def _most_dispensable(
+    likeness: np.ndarray, shares: np.ndarray, misfits: np.ndarray
+) -> tuple[int, np.ndarray]:
+    """`misfits` notes how far each state tried is from any mixture, which can only grow as others go."""
     from scipy.optimize import nnls
 
-    vectors = np.linalg.cholesky(likeness).T
-    bounds = shares / np.diag(np.linalg.inv(likeness))  # The costs if a mixture could have negative parts.
+    vectors, inverse = np.linalg.cholesky(likeness).T, np.linalg.inv(likeness)
+    # No state costs less than it would if a mixture could have negative parts.
+    bounds = shares * np.maximum(1 / np.diag(inverse), misfits)
     least, best = np.inf, (0, shares)
     for state in np.argsort(bounds):
         if bounds[state] > least:
             break
-        mixture, distance = nnls(
-            np.delete(vectors, state, axis=1), vectors[:, state], maxiter=50 * len(shares)
-        )
+        others, mixture = np.delete(np.arange(len(shares)), state), np.zeros(len(shares))
+        if (
+            len(others) > MANY_STATES
+        ):  # Try those that are most alike, or weigh most if parts may be negative.
+            ranks = (
+                np.argsort(key[others])[:12]
+                for key in (-likeness[state] / np.diag(likeness) ** 0.5, inverse[state])
+            )
+            others = others[np.union1d(*ranks)]
+        mixture[others], distance = nnls(vectors[:, others], vectors[:, state], maxiter=50 * len(shares))
+        misfits[state] = distance**2 * (1 - 1e-6)
         if shares[state] * distance**2 < least:
-            least, best = shares[state] * distance**2, (state, (mixture + 1e-9) / (mixture + 1e-9).sum())
+            mixture = np.delete(mixture, state) + 1e-9
+            least, best = shares[state] * distance**2, (state, mixture / mixture.sum())
     return best
 
 

@@ -1,4 +1,4 @@
-"""Models as JSON. A file with only `operators` and `initial` (and perhaps `sum`) is version 1 too."""
+"""Models as JSON. A file with only `operators` and `initial` (and perhaps `sum`) is read too."""
 
 import json
 from pathlib import Path
@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from chordpath.files import InputError
+from chordpath.oom.symbols import END, Marker
 
-VERSION = 1
+VERSION = 2  # It adds END. A model without that is still written as version 1.
 
 
 class Stored(NamedTuple):
@@ -22,7 +23,7 @@ class Stored(NamedTuple):
 
 def to_json(model: Stored) -> bytes:
     content = {
-        "version": VERSION,
+        "version": VERSION if END in model.symbols else 1,
         "symbols": [_symbol_to_json(symbol) for symbol in model.symbols],
         "floor": model.floor,
         "novelty": model.novelty,
@@ -37,8 +38,8 @@ def read(path: str | Path) -> Stored:
     try:
         content = json.loads(Path(path).read_bytes())
         operators, initial = np.array(content["operators"], float), np.array(content["initial"], float)
-        if content.get("version", VERSION) != VERSION:
-            raise InputError(f"version {content['version']} of the model format; this reads {VERSION}")
+        if content.get("version", 1) not in (1, VERSION):
+            raise InputError(f"version {content['version']} of the model format; this reads up to {VERSION}")
         symbols = tuple(map(_symbol_from_json, content.get("symbols", ())))
         hash(symbols)
         weights = np.array(content.get("sum", np.ones(initial.size)), float)
@@ -63,6 +64,8 @@ def _symbol_to_json(symbol: Any) -> Any:
             return _symbol_to_json(symbol.item())
         case str() | int() | float() | None:
             return symbol
+        case Marker.END:
+            return {"end": True}
         case tuple():
             return [_symbol_to_json(part) for part in symbol]
         case frozenset():
@@ -78,6 +81,8 @@ def _symbol_from_json(value: Any) -> Any:
             return tuple(map(_symbol_from_json, value))
         case {"set": parts}:
             return frozenset(map(_symbol_from_json, parts))
+        case {"end": True}:
+            return END
         case {"bytes": digits}:
             return bytes.fromhex(digits)
     return value

@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum
 from itertools import chain, islice
 from typing import Any
 
@@ -14,6 +15,18 @@ from chordpath.oom.kernels import CUT, GAP, START, UNKNOWN
 
 MAX_SYMBOLS = 5000
 CHUNK = 1 << 18
+
+
+class Marker(Enum):
+    END = "END"
+
+    def __repr__(self) -> str:
+        return self.value
+
+    __str__ = __repr__
+
+
+END = Marker.END  # The last symbol of a model of whole strings: the string stops.
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +124,30 @@ def encode(data: Any, symbols: Sequence[Hashable] | None = None) -> Coded:
             yield from map(encoder.codes, _chunks(sequence))
 
     return collect(codes(), encoder)
+
+
+def encode_strings(strings: Any, symbols: Sequence[Hashable] | None = None) -> Coded:
+    """Code an iterable of whole strings, each followed by END, which becomes the last symbol."""
+    if isinstance(strings, Coded):
+        return encode(strings, symbols)
+    if isinstance(strings, str) or not isinstance(strings, Iterable):
+        raise InputError(f"expected a list of whole strings, not {strings!r:.40}")
+    encoder, start = (
+        Encoder(None if symbols is None else [each for each in symbols if each is not END]),
+        object(),
+    )
+    encoder.update({END: CUT, start: START})
+
+    def parts() -> Iterator[Iterable]:
+        for string in strings:
+            if not isinstance(string, Iterable):
+                raise InputError(f"expected each whole string to be text or a list, not {string!r}")
+            yield string.tolist() if isinstance(string, np.ndarray) else string
+            yield END, start
+
+    coded = collect(map(encoder.codes, _chunks(chain.from_iterable(parts()))), encoder)
+    coded.codes[coded.codes == CUT] = len(coded.symbols)
+    return Coded(coded.codes, (*coded.symbols, END))
 
 
 def collect(chunks: Iterable[np.ndarray], encoder: Encoder) -> Coded:

@@ -1,7 +1,8 @@
 """Sequences in plain text files: each line is a sequence of words or of characters.
 
 Words are separated by blanks, commas or semicolons. `?`, `NA`, `NaN` and an empty field are missing values.
-A file with one word on each line is a single sequence.
+A file with one word on each line is a single sequence, unless its lines are whole strings. In a FASTA file,
+each record is a sequence of characters.
 """
 
 import re
@@ -14,10 +15,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from chordpath.files import InputError, reading
-from chordpath.oom.symbols import CHUNK, GAP, START, Coded, Encoder, collect
+from chordpath.oom.symbols import CHUNK, END, GAP, START, Coded, Encoder, collect, encode_strings
 
 Unit = Literal["words", "characters"]
 MISSING = ("?", "NA", "NaN", "nan", "n/a", "N/A")
+EMPTY = '""'  # The line of an empty whole string, since blank lines are passed over.
 LONGEST_WORD = 40
 _SEPARATOR = re.compile(r'[\s,;"]')
 _EMPTY_FIELDS = re.compile(r"[,;][ ,;]*[,;] *(\n|$)?")
@@ -40,6 +42,12 @@ def read_text(paths: Iterable[str | Path], unit: Unit | None = None, symbols: Se
             with reading(path):
                 blocks = _blocks(path)
                 head = next(blocks, "")
+                if _is_fasta(head):
+                    unit = "characters"
+                    for record in _records(chain([head], blocks), names):
+                        yield np.array([START], np.int16)
+                        yield from map(encoder.codes, record)
+                    continue
                 head = head if unit == "characters" else _without_title(head)
                 lines = [words for line in head.split("\n") if (words := _words(line))]
                 if not lines:
@@ -58,13 +66,41 @@ def read_text(paths: Iterable[str | Path], unit: Unit | None = None, symbols: Se
     return Text(coded if symbols is None else Coded(coded.codes, tuple(symbols)), unit or "words")
 
 
+def read_strings(
+    paths: Iterable[str | Path], unit: Unit | None = None, symbols: Sequence | None = None
+) -> Text:
+    """As `read_text`, but each line or record is a whole string. So is each word of a word list."""
+    names = None if symbols is None else [name(symbol) for symbol in symbols if symbol is not END]
+    strings: list[Sequence] = []
+    for path in paths:
+        with reading(path):
+            text = "".join(_blocks(path))
+            if _is_fasta(text):
+                unit = "characters"
+                strings += [list(chain.from_iterable(record)) for record in _records([text], names)]
+                continue
+            text = text if unit == "characters" else _without_title(text)
+            lines = [(line, words) for line in text.split("\n") if (words := _words(line)) or EMPTY in line]
+            if not lines:
+                raise InputError("there are no symbols in it")
+            rows = _without_lengths([words for _, words in lines])
+            listed = sum(len(words) <= 1 for _, words in lines) >= 0.9 * len(lines)
+            unit = unit or (_unit(rows, names) if names else "characters" if listed else "words")
+            if unit == "characters":
+                strings += ["".join(words) if len(words) <= 1 else line.strip() for line, words in lines]
+            else:
+                strings += [[None if word in MISSING else word for word in words] for words in rows]
+    coded = encode_strings(strings, names)
+    return Text(coded if symbols is None else Coded(coded.codes, tuple(symbols)), unit or "words")
+
+
 def as_line(sequence: Iterable[Hashable], symbols: Sequence, unit: Unit | None = None) -> str:
     """The text that `read_text` reads back as `sequence`."""
-    names = {symbol: name(symbol) for symbol in symbols}
-    if unit == "characters" and max(map(len, names.values())) > 1:
+    names = {symbol: name(symbol) for symbol in symbols if symbol is not END}
+    if unit == "characters" and max(map(len, names.values()), default=1) > 1:
         raise InputError("this model's symbols are not single characters")
     joined = unit == "characters" or any(map(_SEPARATOR.match, names.values()))
-    return ("" if joined else " ").join(map(names.__getitem__, sequence))
+    return ("" if joined else " ").join(map(names.__getitem__, sequence)) or EMPTY
 
 
 def name(symbol: Hashable) -> str:
@@ -85,6 +121,33 @@ def _blocks(path: str | Path) -> Iterator[str]:
                 yield block[: len(block) - len(rest)]
         except UnicodeDecodeError as error:
             raise InputError("it is not UTF-8 text") from error
+
+
+def _is_fasta(head: str) -> bool:
+    if re.match(r"\s*@.*\n[A-Za-z]+\n\+", head):
+        raise InputError("it is FASTQ, whose qualities are no symbols: convert it to FASTA")
+    return bool(re.match(r"(\s*;.*\n)*\s*>.*\n(;.*\n)*\s*[A-Za-z*-]+", head))
+
+
+def _records(blocks: Iterable[str], names: Sequence[str] | None) -> Iterator[list[Sequence]]:
+    """Each FASTA record, in stretches. Case does not matter, and N in DNA or X in a protein is missing."""
+    text = re.sub(r"(?m)^;.*", "", "".join(blocks))
+    records = [re.sub(r"[\s\d]", "", record).upper() for record in re.split(r"(?m)^\s*>.*", text)[1:]]
+    unknown = "X" if any(re.search("[EFILPQ]", record) for record in records) else "N"
+    case = str.lower if names and "".join(names).islower() else str.upper
+    for record in records:
+        yield [
+            [None] * len(run) if run[0] == unknown else case(run)
+            for run in re.findall(f"{unknown}{{1,{CHUNK}}}|[^{unknown}]{{1,{CHUNK}}}", record)
+        ]
+
+
+def _without_lengths(rows: list[list[str]]) -> list[list[str]]:
+    """PAutomaC's files begin with the number of strings and of symbols, and each line with its length."""
+    counted = len(rows[0]) == 2 and rows[0][0] == str(len(rows) - 1)
+    if counted and all(row[:1] == [str(len(row) - 1)] for row in rows[1:]):
+        return [row[1:] for row in rows[1:]]
+    return rows
 
 
 def _words(text: str, *, keep_lines: bool = False) -> list[str]:
