@@ -25,7 +25,6 @@ from benchmarks import data
 from benchmarks.figures import Figure, cpu_seconds, where_present
 from chordpath.formats.midi.writer import write_piece
 from chordpath.formats.pieces import read_piece, read_tunes
-from chordpath.music.meter import pickup_length
 from chordpath.music.piece import Piece
 
 MS3 = """
@@ -44,7 +43,6 @@ def run() -> Iterator[Figure]:
     pieces = {path: read_piece(path) for path in scores}
     yield from _agreement(pieces)
     test = [path for path in scores if path.parent.name == "test"]
-    yield _pickups([pieces[path] for path in test])
     yield _speed(f"{len(test)} test scores", test, "music21", at_least=10)
     yield _speed("kern scores", sorted(an.glob("test/*.krn")), "music21")
     real = sorted(data.folder("files").glob("midi*/*.mid"))
@@ -75,21 +73,6 @@ def _found(piece: Piece, table: Path) -> np.ndarray:
     ours = np.sort(1e6 * piece.notes["pitch"] + piece.notes["onset"])
     theirs = (1e6 * rows["s_midi"] + rows["j_offset"]).to_numpy()
     return np.searchsorted(ours, theirs + 0.01) > np.searchsorted(ours, theirs - 0.01)
-
-
-def _pickups(pieces: list[Piece]) -> Figure:
-    right: dict[bool, list[bool]] = {True: [], False: []}
-    for piece in pieces:
-        meters = set(piece.measures[["numerator", "denominator"]].tolist())
-        if len(meters) == 1:
-            true = piece.measures["duration"][0] if piece.measures["offset"][0] else 0.0
-            right[bool(true)].append(abs(pickup_length(piece.notes, meters.pop()) - true) < 0.01)
-    counts = {has_pickup: f"{sum(hits)} of {len(hits)}" for has_pickup, hits in right.items()}
-    return Figure(
-        "First bar line found from the notes, test scores in one meter, %",
-        100 * float(np.mean(right[True] + right[False])),
-        beside=f"{counts[True]} with a pickup, {counts[False]} without",
-    )
 
 
 def _speed(what: str, paths: list[Path], peer: str, at_least: float | None = 2) -> Figure:

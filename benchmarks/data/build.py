@@ -7,6 +7,7 @@ import shutil
 import sys
 import tomllib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.data.alignment import GOOD_FIT, onto_performance
@@ -15,6 +16,7 @@ from chordpath.corpora import asap
 from chordpath.corpora.fetch import fetch
 from chordpath.files import InputError
 from chordpath.formats.midi import reader as midi
+from chordpath.music.piece import Piece
 from chordpath.music.pitch import pitch_name
 
 SOURCES = tomllib.loads(Path(__file__).with_name("sources.toml").read_text(encoding="utf-8"))
@@ -90,6 +92,11 @@ def _oom(model: dict) -> str:
     return json.dumps({"operators": operators, "initial": initial, "sum": model["sig"][0]})
 
 
+def _as_struck(path: Path) -> Piece:
+    piece = midi.read(path, guess=False)
+    return piece if piece.unpedalled is None else replace(piece, notes=piece.unpedalled)
+
+
 def _label(folder: Path, tables: dict[str, str], dilemmadata: Path) -> None:
     """Write NAME.tsv for each performance of a piece that `tables` names."""
     scores = {entry.name: entry for entry in corpora.find("dilemmadata", dilemmadata)}
@@ -97,7 +104,7 @@ def _label(folder: Path, tables: dict[str, str], dilemmadata: Path) -> None:
         score = corpora.load(scores[table])
         for music in sorted(folder.glob(f"*/{piece}-*.mid")):
             beats = asap.read_beats(music.with_suffix(".beats"))
-            spans, fit = onto_performance(score, midi.read(music, pedal=False), beats)
+            spans, fit = onto_performance(score, _as_struck(music), beats)
             if fit < GOOD_FIT:
                 print(f"warning: {music.name} gets no labels: it does not fit {table}", file=sys.stderr)
                 continue

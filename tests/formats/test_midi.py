@@ -9,7 +9,6 @@ import pytest
 
 import chordpath
 from chordpath.files import InputError
-from chordpath.formats.midi import reader as midi
 from chordpath.formats.midi.smf import file_bytes, meta, open_midi, track_bytes
 from chordpath.formats.pieces import read_piece
 
@@ -214,13 +213,13 @@ def test_a_zero_length_note_does_not_put_later_ones_out_of_step(read):
     assert heard(read(plain(notes=notes))) == notes
 
 
-def test_the_pedal_holds_a_broken_chord_but_not_a_scale(read, tmp_path):
+def test_the_pedal_holds_a_broken_chord_but_not_a_scale(read):
     pedal = (0, b"\xb0\x40\x7f"), (1920, b"\xb0\x40\0")
     scale = [(beat, 1, pitch) for beat, pitch in enumerate((60, 62, 64, 65))]
     broken = [(beat, 1, pitch) for beat, pitch in enumerate((48, 55, 64, 72))]
     assert heard(read(plain(*pedal, notes=scale))) == scale
     assert read(plain(*pedal, notes=broken)).notes["duration"].tolist() == [4, 3, 2, 1]
-    assert heard(midi.read(tmp_path / "piece.mid", pedal=False)) == broken
+    assert read(plain(*pedal, notes=broken)).unpedalled["duration"].tolist() == [1] * 4
 
 
 def control(tick, number, value=127, channel=0):
@@ -313,20 +312,11 @@ def test_track_names_in_the_usual_encodings(read, name, encoding):
     assert heard(read(data, without_parts=[name])) == NOTES
 
 
-def test_free_playing_is_live_and_keeps_its_times(read):
-    ticks = np.cumsum(np.random.default_rng(1).integers(150, 400, 80))
-    piece = read(
-        plain((0, meta(0x51, (1_000_000).to_bytes(3))), notes=[(tick / 480, 0.25, 60) for tick in ticks])
-    )
-    assert piece.live
-    np.testing.assert_allclose(piece.seconds(piece.notes["onset"]), ticks / 480)
-
-
 def test_smpte_ticks_and_quarters_are_inverse(tmp_path):
     (tmp_path / "a.mid").write_bytes(smf([(1000, meta(0x51, (250_000).to_bytes(3)))], division=0xE728))
     file = open_midi(tmp_path / "a.mid")
     assert file.quarters(np.array([500, 1500])).tolist() == [1, 4]
-    assert file.ticks(np.array([1, 4])).tolist() == [500, 1500]
+    assert file.ticks_at(np.array([0.5, 1.5])).tolist() == [500, 1500]
 
 
 def test_parts_are_left_out_by_name_or_number(read):
@@ -349,7 +339,7 @@ def test_parts_are_left_out_by_name_or_number(read):
         (smf(events(channel=9)), "has no pitched notes"),
         (smf(events(), division=0), "resolution of zero"),
         (plain(notes=[(0, 1, 60), (250_000, 1, 60)]), "more than 200,000 quarter notes"),
-        (smf([meter(1, 5)], events([(0, 9000, 60)])), "more than 50,000 measures"),
+        (smf([meter(2, 6)], events([(0, 9000, 60)])), "more than 50,000 measures"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

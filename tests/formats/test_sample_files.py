@@ -24,7 +24,7 @@ def test_every_sample_is_read_or_has_no_notes(shared):
             with pytest.raises(InputError, match="has no pitched notes"):
                 read_piece(path)
         else:
-            assert read_piece(path).live == ("live" in path.name), path
+            assert read_piece(path).performed == ("live" in path.name), path
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ from music21 import chord, corpus, harmony, instrument, meter, note, stream
 
 from chordpath.formats.midi.writer import write_piece
 from chordpath.formats.pieces import read_piece
-from chordpath.music import accents
 from chordpath.music.performance import as_if_played
 
 WORKS = [
@@ -75,14 +74,4 @@ def test_a_performance_follows_its_warp_and_reads_back_live(chorale, tmp_path):
     assert not played.spelled
     np.testing.assert_array_equal(played.notes, as_if_played(chorale, seed=3)[0].notes)
     write_piece(played, tmp_path / "played.mid")
-    assert read_piece(tmp_path / "played.mid").live
-
-
-def test_fitted_accents_fall_on_the_downbeats_of_another_piece(monkeypatch):
-    monkeypatch.setattr(
-        accents, "WEIGHTS", accents.fit_weights(read_piece(corpus.getWork(work)) for work in WORKS[2:])
-    )
-    strength = accents.accents(read_piece(corpus.getWork("bach/bwv269")).notes)
-    assert (
-        np.argmax([strength[phase::12].mean() for phase in range(12)]) == 4
-    )  # In 3/4, after a quarter's pickup.
+    assert read_piece(tmp_path / "played.mid").performed

@@ -37,12 +37,21 @@ def find(folder: Path) -> list[Entry]:
 
 
 def read(entry: Entry) -> tuple[Piece, list[Span]]:
+    """Each label starts and ends with the nearest chord or silent beat."""
+    piece, spans = on_own_beats(entry), read_labels(entry.files[2])
+    changes = piece.tempos["onset"][1:]
+    moments = np.append(changes[changes < piece.end], piece.end)
+    heard = piece.seconds(moments)
+    times = moments[np.searchsorted((heard[1:] + heard[:-1]) / 2, [(span.onset, span.end) for span in spans])]
+    placed = zip(times.tolist(), spans, strict=True)
+    return piece, merged(Span(onset, end - onset, span.label) for (onset, end), span in placed)
+
+
+def on_own_beats(entry: Entry) -> Piece:
     """The performance on its annotated beats, as the tracker would give it if it made no mistake."""
-    music, beats, labels = entry.files
-    with reading(music):
-        piece = on_beats(midi.read(music), read_beats(beats))
-    with reading(labels):
-        return piece, _spans(labels, piece)
+    beats = read_beats(entry.files[1])
+    with reading(entry.files[0]):
+        return on_beats(midi.read(entry.files[0], guess=False), beats)
 
 
 def read_beats(path: Path) -> Beats:
@@ -68,22 +77,11 @@ def read_beats(path: Path) -> Beats:
     return Beats(seconds, np.where(bar < 0, index + pickup, index - downbeats[bar]), meters)
 
 
-def _spans(path: Path, piece: Piece) -> list[Span]:
-    table = Columns(path, "seconds length key tonicized_key root quality bass")
-    starts = table("seconds", float)
-    times = np.stack([starts, starts + table("length", float)])
-    changes = piece.tempos["onset"][1:]
-    moments = np.append(changes[changes < piece.end], piece.end)
-    heard = piece.seconds(moments)
-    # Labels change with the nearest chord or silent beat.
-    onsets, ends = moments[np.searchsorted((heard[1:] + heard[:-1]) / 2, times)].tolist()
-    rows = zip(
-        *(table(name).tolist() for name in ["key", "tonicized_key", "root", "quality", "bass"]), strict=True
-    )
-    labels = (
-        Label(Key.parse(key), Key.parse(tonicized), parse_pitch(root), quality, parse_pitch(bass))
-        for key, tonicized, root, quality, bass in rows
-    )
-    return merged(
-        Span(onset, end - onset, label) for onset, end, label in zip(onsets, ends, labels, strict=True)
-    )
+def read_labels(path: Path) -> list[Span]:
+    """The labels of a performance, timed in seconds."""
+    with reading(path):
+        table = Columns(path, "seconds length key tonicized_key root quality bass")
+        keys = (map(Key.parse, table(name).tolist()) for name in ("key", "tonicized_key"))
+        roots, basses = (table(name, parse_pitch).tolist() for name in ("root", "bass"))
+        labels = map(Label, *keys, roots, table("quality").tolist(), basses)
+        return [*map(Span, table("seconds", float).tolist(), table("length", float).tolist(), labels)]

@@ -13,8 +13,8 @@ import numpy as np
 from chordpath.corpora.entry import Entry, files_below
 from chordpath.corpora.splits import SPLITS
 from chordpath.files import InputError, reading
+from chordpath.formats.midi import reader
 from chordpath.formats.midi.smf import KEY_SIGNATURE, open_midi
-from chordpath.formats.pieces import read_piece
 from chordpath.music.label import AUGMENTED_SIXTHS, CHORD_TONES, Chord, Key, Label, Span
 from chordpath.music.labelled import merged
 from chordpath.music.piece import EPSILON, Piece
@@ -33,8 +33,8 @@ def find(folder: Path) -> list[Entry]:
 
 def read(entry: Entry) -> tuple[Piece, list[Span]]:
     (path,) = entry.files
-    whole = read_piece(path)
     with reading(path):
+        whole = reader.read(path, guess=False)
         midi = open_midi(path)
         signatures = [(tick, data) for tick, data in midi.metas(KEY_SIGNATURE) if len(data) == 2]
         if len(whole.parts) < 2 or not signatures:

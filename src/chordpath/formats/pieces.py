@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from chordpath.files import InputError, reading
+from chordpath.music.meter import Meter, parse_meter
 from chordpath.music.piece import Piece
 
 if TYPE_CHECKING:
@@ -24,25 +25,43 @@ def read_piece(
     *,
     without_parts: Iterable[str | int] = (),
     tune: str | int | None = None,
+    meter: str | Meter | None = None,
+    pickup: float | None = None,
 ) -> Piece:
     """Read a file, chosen by its suffix in any letter case, or a music21 stream.
 
     `without_parts` leaves out parts by name or by number, counting from 1 in `Piece.parts`.
     `tune` chooses a tune of an ABC file by its X: number. A file of several tunes needs it.
+    `meter`, such as `"6/8"`, and `pickup`, the beats from the first note to the first bar line, overrule the
+    bars of a MIDI file. A score keeps its own.
     Raises `InputError`, which names the file and the cause.
 
     >>> piece = read_piece("quartet.mscz", without_parts=["Violin 1"])  # doctest: +SKIP
     >>> piece.notes[["onset", "duration", "pitch"]][:2].tolist()  # doctest: +SKIP
     [(0.0, 1.5, 41), (0.0, 1.5, 57)]
     """
-    if isinstance(source, Piece):
-        return _without(source, without_parts)
+    meter = None if meter is None else parse_meter(meter)
     if not isinstance(source, str | Path):
-        from chordpath.formats.streams import piece_of
+        if not isinstance(source, Piece):
+            from chordpath.formats.streams import piece_of
 
-        return _without(piece_of(source), without_parts)
+            source = piece_of(source)
+        return _without(_own_bars(source, meter, pickup), without_parts)
     with reading(source):
-        return _without(_read(Path(source), None if tune is None else str(tune).strip()), without_parts)
+        if Path(source).suffix.lower() in MIDI_SUFFIXES and tune is None:
+            from chordpath.formats.midi import reader as midi
+
+            return _without(midi.read(Path(source), meter=meter, pickup=pickup), without_parts)
+        piece = _read(Path(source), None if tune is None else str(tune).strip())
+        return _without(_own_bars(piece, meter, pickup), without_parts)
+
+
+def _own_bars(piece: Piece, meter: Meter | None, pickup: float | None) -> Piece:
+    if meter is None and pickup is None:
+        return piece
+    return replace(
+        piece, notices=(*piece.notices, "kept its own bars: --meter and --pickup are for MIDI files")
+    )
 
 
 def tune_names(path: str | Path) -> list[str]:
@@ -86,9 +105,7 @@ def _read(path: Path, tune: str | None) -> Piece:
         return abc_notation.read(path, tune)
     if tune is not None:
         raise InputError(f"has no tune {tune!r}: only ABC files hold tunes")
-    if suffix in MIDI_SUFFIXES:
-        from chordpath.formats.midi.reader import read
-    elif suffix in MUSICXML_SUFFIXES:
+    if suffix in MUSICXML_SUFFIXES:
         from chordpath.formats.musicxml.reader import read
     elif suffix == ".krn":
         from chordpath.formats.kern import read

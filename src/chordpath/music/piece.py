@@ -9,6 +9,7 @@ import numpy as np
 
 from chordpath.files import InputError
 from chordpath.music.label import Mark
+from chordpath.music.meter import beat_length
 from chordpath.music.pitch import nearest_spelling
 
 UNSPELLED = -128
@@ -38,6 +39,7 @@ class Piece:
     """Notes sorted by onset and pitch, and measures that tile the time from zero.
 
     `live` marks a performance whose measures are only a clock: they say nothing of the metre.
+    `seconds` counts from the first of `tempos`, which lies before zero if a recording starts earlier.
     """
 
     notes: np.ndarray
@@ -50,6 +52,9 @@ class Piece:
     symbols: tuple[Mark, ...] = ()  # The chord symbols written in the file, each with its `chord` and `end`.
     notices: tuple[str, ...] = ()  # A line for each thing that reading it guessed or left out.
     numerals: tuple[tuple[float, str], ...] = ()  # The Roman numerals written in the file: onset and text.
+    unpedalled: np.ndarray | None = (
+        None  # The notes as long as their keys are held, if a pedal lengthens them.
+    )
 
     def __post_init__(self) -> None:
         if not (self.notes["duration"] > 0).any():
@@ -67,14 +72,29 @@ class Piece:
         return float((self.notes["onset"] + self.notes["duration"]).max())
 
     @property
+    def performed(self) -> bool:
+        """Whether someone played the notes, so that their lengths are not written ones."""
+        return self.live or bool(self.tempos["onset"][0] < 0)
+
+    @property
     def spelled(self) -> bool:
         return bool((self.notes["spelling"] != UNSPELLED).all())
 
     @property
     def beat_lengths(self) -> np.ndarray:
         """The beat of each measure in quarter notes: dotted in 6/8, 9/8 and 12/8."""
-        numerator = self.measures["numerator"]
-        return np.where((numerator > 3) & (numerator % 3 == 0), 12.0, 4.0) / self.measures["denominator"]
+        return beat_length(self.measures["numerator"], self.measures["denominator"])
+
+    def beats(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The time of every beat, the index of its measure, and its place in a full bar, from 0."""
+        measures, lengths = self.measures, self.beat_lengths
+        skipped = np.ceil(measures["offset"] / lengths - EPSILON).astype(int)
+        counts = (
+            np.ceil((measures["offset"] + measures["duration"]) / lengths - EPSILON).astype(int) - skipped
+        )
+        bar = np.repeat(np.arange(len(measures)), counts)
+        places = np.arange(len(bar)) - (np.cumsum(counts) - counts - skipped)[bar]
+        return (measures["onset"] - measures["offset"])[bar] + places * lengths[bar], bar, places
 
     def locate(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The index of each time's measure, and its beat there, from 1. A pickup has the bar's last beats."""
@@ -93,4 +113,4 @@ class Piece:
         notes["pitch"] += semitones
         notes["spelling"][notes["spelling"] != UNSPELLED] += fifths
         symbols = (mark._replace(chord=mark.chord and mark.chord.transposed(fifths)) for mark in self.symbols)
-        return replace(self, notes=notes, symbols=tuple(symbols))
+        return replace(self, notes=notes, symbols=tuple(symbols), unpedalled=None)

@@ -26,14 +26,7 @@ def as_lab(piece: Piece, spans: list[Span]) -> str:
 
 def as_beats(piece: Piece) -> str:
     """A row for each beat until the last note ends: `db` on a downbeat, else `b`. A clock has no beats."""
-    measures, lengths = piece.measures, piece.beat_lengths
-    first, stop = (
-        np.ceil(edge / lengths - EPSILON).astype(int)
-        for edge in (measures["offset"], measures["offset"] + measures["duration"])
-    )
-    index = np.repeat(np.arange(len(measures)), stop - first)
-    beats = first[index] + np.arange(len(index)) - np.searchsorted(index, index)
-    onsets = (measures["onset"] - measures["offset"])[index] + beats * lengths[index]
+    onsets, _, beats = piece.beats()
     kept = (onsets < piece.end - EPSILON) & (not piece.live)
     rows = zip(piece.seconds(onsets[kept]).tolist(), beats[kept].tolist(), strict=True)
     return "seconds\tmark\n" + "".join(f"{seconds:.3f}\t{'b' if beat else 'db'}\n" for seconds, beat in rows)

@@ -1,4 +1,4 @@
-"""The measures of a MIDI file, from its time signatures or, where those fail, from its notes."""
+"""The measures of a MIDI file, from its time signatures."""
 
 import math
 import re
@@ -8,34 +8,42 @@ import numpy as np
 from chordpath.formats.limits import check_size
 from chordpath.formats.midi.smf import CUE, KEY_SIGNATURE, TIME_SIGNATURE, MidiFile
 from chordpath.formats.score import Bar, lay_out
-from chordpath.music.grid import snapped
-from chordpath.music.meter import Meter, bar_length, inferred_meters, pickup_length
+from chordpath.music.meter import Meter, bar_length
 from chordpath.music.piece import EPSILON
+from chordpath.rhythm.grid import snapped
 
 BAR_CUE = "bar {}"  # A cue point that gives a bar its printed number.
 
 
-def measures_of(midi: MidiFile, notes: np.ndarray, *, live: bool) -> np.ndarray:
-    end = float((notes["onset"] + notes["duration"]).max())
-    meters = {
+def stated_meters(midi: MidiFile, end: float) -> dict[float, Meter]:
+    return {
         time: (data[0], 2 ** data[1])
         for time, data in _timed(midi, TIME_SIGNATURE)
         if len(data) > 1 and data[0] and data[1] <= 7 and time < end
     }
-    numbers = {
-        time: int(cue[1])
-        for time, data in _timed(midi, CUE)
-        if (cue := re.fullmatch(rb"bar (\d{1,6})", data))
-    }
-    if not live and not numbers:
-        meters = _with_pickups({0.0: (4, 4)} | meters, notes) if meters else inferred_meters(notes)
+
+
+def cued_numbers(midi: MidiFile) -> dict[float, int]:
+    cues = ((time, re.fullmatch(rb"bar (\d{1,6})", data)) for time, data in _timed(midi, CUE))
+    return {time: int(cue[1]) for time, cue in cues if cue}
+
+
+def measures_of(
+    midi: MidiFile,
+    meters: dict[float, Meter],
+    numbers: dict[float, int],
+    first: float,
+    end: float,
+    origin: float,
+) -> np.ndarray:
+    """Bars for notes from `first` to `end`. Time zero is `origin` quarter notes into the file."""
     bars = _tiled({0.0: (4, 4)} | {time: meter for time, meter in meters.items() if time < end}, end)
     _restore_meters(bars)
     measures = lay_out(bars)
-    measures["number"] = _numbers(measures, numbers, 0.0 if live else notes["onset"].min())
+    measures["number"] = _numbers(measures, numbers, first)
     for time, data in _timed(midi, KEY_SIGNATURE):
         if data and abs(sharps := int.from_bytes(data[:1], signed=True)) <= 7:
-            measures["signature"][np.searchsorted(measures["onset"], time - EPSILON) :] = sharps
+            measures["signature"][np.searchsorted(measures["onset"], time - origin - EPSILON) :] = sharps
     return measures
 
 
@@ -43,28 +51,6 @@ def _timed(midi: MidiFile, kind: int) -> list[tuple[float, bytes]]:
     events = midi.metas(kind)
     times = snapped(midi.quarters(np.array([tick for tick, _ in events], int)), midi.resolution)
     return list(zip(times.tolist(), (data for _, data in events), strict=True))
-
-
-def _with_pickups(meters: dict[float, Meter], notes: np.ndarray) -> dict[float, Meter]:
-    """Some exporters start a section's pickup on a bar line, which puts its later ones in the wrong place."""
-    starts, stops = list(meters), [*list(meters)[1:], math.inf]
-    # Leading silence, or a short first bar, shows that the bar lines are meant.
-    if notes["onset"].min() > 0 or stops[0] < bar_length(meters[0.0]) + EPSILON:
-        return meters
-    notes = notes[np.argsort(notes["onset"], kind="stable")]
-    sections = np.split(notes, np.searchsorted(notes["onset"], starts[1:]))
-    mended = {}
-    for start, stop, section in zip(starts, stops, sections, strict=True):
-        meter = mended[start] = meters[start]
-        length = bar_length(meter)
-        left_over = (stop - start + EPSILON) % length if stop < math.inf else 0.0
-        ends_on_a_bar_line = stop < math.inf and left_over < 2 * EPSILON
-        if not ends_on_a_bar_line and stop - start > 2 * length and section["duration"].any():
-            section["onset"] -= start
-            section["duration"] = section["duration"].clip(max=4 * length)
-            if (pickup := pickup_length(section, meter, left_over)) and start + pickup < stop:
-                mended[start + pickup] = meter
-    return mended
 
 
 def _tiled(meters: dict[float, Meter], end: float) -> list[Bar]:

@@ -37,7 +37,8 @@ def as_midi(source: Path | None, piece: Piece, spans: list[Span], style: str = "
         kept = [
             track for track in original.tracks if (0, smf.TRACK_NAME, TRACK_NAME.encode()) not in track.metas
         ]
-        tracks, division, ticks = [*map(_delayed, kept)], original.division, original.ticks(times)
+        tracks, division = [*map(_delayed, kept)], original.division
+        ticks = original.ticks_at(piece.seconds(times))  # The piece's bars may not be the file's.
         used = {channel for track in kept for channel in np.unique(track.messages[:, 1] & 0xF).tolist()}
     channel = max(set(range(16)) - used - {smf.DRUM_CHANNEL}, default=None)
     chords = _chords(spans, _markers(piece, spans, style), ticks.tolist(), channel)

@@ -10,7 +10,7 @@ from chordpath.formats.midi.smf import NOTE_OFF, NOTE_ON, MidiFile
 from chordpath.formats.score import counted
 
 # The channel is 16 * port + channel.
-KEYSTROKE = np.dtype([(name, "i8") for name in ("on", "off", "pitch", "channel", "track")])
+KEYSTROKE = np.dtype([(name, "i8") for name in ("on", "off", "pitch", "velocity", "channel", "track")])
 FIRST_UNPITCHED_PROGRAM = 115  # Woodblock, drums and sound effects end the General MIDI list.
 TUNED_PERCUSSION = (*range(8, 16), 47, 108, 114)  # Programs: mallets, timpani, kalimba, steel drums.
 KICKS, SNARES, CYMBALS = (35, 36), (37, 38, 39, 40), (42, 44, 46, 49, 51, 57)  # Keys of a General MIDI kit.
@@ -152,7 +152,7 @@ def _paired(midi: MidiFile, index: int) -> np.ndarray:
     )
     notes = np.empty(len(on_order), KEYSTROKE)
     notes["on"], notes["pitch"], notes["channel"] = ticks[on_order], pitch[on_order], status[on_order] & 0xF
-    notes["track"] = index
+    notes["velocity"], notes["track"] = track.messages[on_order, 3], index
     on_keys, off_keys, offs = keys[on_order], keys[off_order], ticks[off_order]
     used = np.unique(on_keys)
     edges = (

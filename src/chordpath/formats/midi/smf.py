@@ -94,10 +94,17 @@ class MidiFile:
         index = np.searchsorted(starts, ticks, side="right") - 1
         return quarters[index] + (ticks - starts[index]) / rates[index]
 
-    def ticks(self, quarters: np.ndarray) -> np.ndarray:
-        starts, first_quarters, rates = self._clock
-        index = np.searchsorted(first_quarters, quarters, side="right") - 1
-        return np.rint(starts[index] + (quarters - first_quarters[index]) * rates[index]).astype(int)
+    @cached_property
+    def _timing(self) -> tuple[np.ndarray, np.ndarray]:
+        """Ticks, and their seconds: at each change of tempo, and far beyond the end."""
+        ticks = np.array([*self.tempos, max(self.tempos) + 2**40])
+        return ticks, np.append(0, np.cumsum(np.diff(self.quarters(ticks)) * [*self.tempos.values()]))
+
+    def seconds(self, ticks: np.ndarray) -> np.ndarray:
+        return np.interp(ticks, *self._timing)
+
+    def ticks_at(self, seconds: np.ndarray) -> np.ndarray:
+        return np.rint(np.interp(seconds, *self._timing[::-1])).astype(int)
 
 
 def open_midi(path: Path) -> MidiFile:

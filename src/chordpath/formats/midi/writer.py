@@ -37,7 +37,7 @@ def _tick(quarters: float) -> int:
 def _conductor(piece: Piece) -> Events:
     yield 0, smf.meta(smf.TRACK_NAME, piece.title.encode())
     for onset, seconds in piece.tempos.tolist():
-        yield _tick(onset), smf.meta(smf.SET_TEMPO, min(round(seconds * 1e6), 0xFFFFFF).to_bytes(3))
+        yield _tick(max(onset, 0)), smf.meta(smf.SET_TEMPO, min(round(seconds * 1e6), 0xFFFFFF).to_bytes(3))
     if piece.live:
         return
     meter_now = signature_now = next_number = None

@@ -8,6 +8,7 @@ import numpy as np
 from lxml import etree
 
 from chordpath.formats.labels.analysis_table import printable
+from chordpath.formats.musicxml.hands import MIDDLE_C, legato, right_hand
 from chordpath.formats.musicxml.notation import (
     TICKS,
     VALUES,
@@ -21,7 +22,6 @@ from chordpath.formats.musicxml.notation import (
 from chordpath.music.piece import Piece
 from chordpath.music.pitch import letter_and_alter
 
-MIDDLE_C = 60
 ACCIDENTALS = {-2: "flat-flat", -1: "flat", 0: "natural", 1: "sharp", 2: "double-sharp"}
 CLEFS = {"G": "<sign>G</sign><line>2</line>", "F": "<sign>F</sign><line>4</line>"}
 
@@ -41,7 +41,15 @@ def engrave(piece: Piece, *, played: bool) -> etree._Element:
         name = piece.parts[part] if part < len(piece.parts) and len(parts) > 2 else ""
         listed = etree.SubElement(part_list, "score-part", id=f"P{part + 1}")
         etree.SubElement(listed, "part-name").text = printable(name)
-        staves = _staves(piece.notes[piece.notes["part"] == part], alone=len(parts) == 1)
+        instrument = etree.SubElement(
+            listed, "score-instrument", id=f"P{part + 1}-I1"
+        )  # MuseScore asks for one.
+        etree.SubElement(instrument, "instrument-name").text = printable(name) or "Piano"
+        staves = _staves(
+            piece.notes[piece.notes["part"] == part], beats, alone=len(parts) == 1, played=played
+        )
+        if piece.performed:
+            staves = [legato(staff, beats) for staff in staves]
         measures = "".join(_measures(piece, staves, beats, played=played, top=part == parts[0]))
         root.append(etree.fromstring(f'<part id="P{part + 1}">{measures}</part>'))
     if len(parts) > 1:
@@ -50,10 +58,11 @@ def engrave(piece: Piece, *, played: bool) -> etree._Element:
     return root
 
 
-def _staves(notes: np.ndarray, *, alone: bool) -> list[np.ndarray]:
+def _staves(notes: np.ndarray, beats: Beats, *, alone: bool, played: bool) -> list[np.ndarray]:
     low, high = np.percentile(notes["pitch"], [10, 90])
     if low < MIDDLE_C - 5 and high > MIDDLE_C + (4 if alone else 14):
-        return [notes[notes["pitch"] >= MIDDLE_C], notes[notes["pitch"] < MIDDLE_C]]
+        upper = right_hand(notes, beats) if played else notes["pitch"] >= MIDDLE_C
+        return [staff for staff in (notes[upper], notes[~upper]) if len(staff)]
     return [notes]
 
 
@@ -66,6 +75,8 @@ def _measures(
     clefs = ["G" if np.median(staff["pitch"]) >= MIDDLE_C else "F" for staff in staves]
     bounds = np.append(piece.measures["onset"], beats.barlines[-1] / TICKS)
     tempos = np.rint(60 * np.diff(bounds) / np.maximum(np.diff(piece.seconds(bounds)), 1e-3))
+    if piece.performed:  # Rubato is not written down.
+        tempos[:] = np.rint(np.median(tempos))
     endings = [0, *piece.measures["ending"], 0]
     in_force: list[str] = []
     for index, measure in enumerate(piece.measures):

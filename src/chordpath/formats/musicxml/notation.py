@@ -17,7 +17,7 @@ PLAIN = {8 * TICKS >> halvings: name for halvings, name in enumerate(NAMES)}
 VALUES = {ticks: (name, False) for ticks, name in PLAIN.items()} | {
     ticks * 3 // 2: (name, True) for ticks, name in PLAIN.items() if ticks % 2 == 0
 }
-# The ways to divide a beat, simplest first. Played notes get only the first few.
+# The ways to divide a beat, simplest first. Played notes are moved only to the first few.
 SIMPLE = (1, 2, 4, 3, 6, 8, 5, 7, 12, 16, 9, 24, 32)
 COMPOUND = (1, 3, 2, 6, 4, 12, 9, 18, 24, 5, 7, 8, 48)
 PLAYED_GRIDS = 6
@@ -73,14 +73,14 @@ class Beats:
 
     def fitted_units(self, ticks: np.ndarray, *, played: bool) -> np.ndarray:
         """For each beat, the step of the simplest grid that its times lie on, or else lie nearest to."""
-        grids = np.where((self.lengths % 27 == 0)[:, None], COMPOUND, SIMPLE)[
-            :, : PLAYED_GRIDS if played else None
-        ]
+        grids = np.where((self.lengths % 27 == 0)[:, None], COMPOUND, SIMPLE)
         units = self.lengths[:, None] // np.gcd(grids, self.lengths[:, None])
         beat = self.index(ticks)
         past = (ticks - self.bounds[beat])[:, None] % units[beat]
         errors = np.zeros_like(units)
         np.maximum.at(errors, beat, np.minimum(past, units[beat] - past))
+        if played:
+            errors[:, PLAYED_GRIDS:] = np.where(errors[:, PLAYED_GRIDS:] > 1, self.bounds[-1], 0)
         costs = np.where(errors <= EXACT, 0, np.maximum(errors, CLOSE if played else 0))
         return units[np.arange(len(units)), costs.argmin(axis=1)]
 

@@ -8,11 +8,10 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from chordpath.formats.labels.analysis_table import main_key
-from chordpath.formats.midi import reader as midi
 from chordpath.formats.musescore import reader as musescore
 from chordpath.formats.musicxml.document import open_score
 from chordpath.formats.musicxml.engraving import engrave
-from chordpath.formats.pieces import MIDI_SUFFIXES, MUSESCORE_SUFFIXES, MUSICXML_SUFFIXES
+from chordpath.formats.pieces import MUSESCORE_SUFFIXES, MUSICXML_SUFFIXES
 from chordpath.music.label import Span
 from chordpath.music.piece import Piece
 from chordpath.music.pitch import nearest_spelling, pitch_class
@@ -27,8 +26,7 @@ def score_of(source: Path | None, piece: Piece, spans: list[Span], title: str) -
             numeral.getparent().remove(numeral)
         etree.indent(score)
         return score
-    if source and source.suffix.lower() in MIDI_SUFFIXES:
-        notes = midi.read(source, pedal=False).notes  # A score shows how long the keys are held.
+    if (notes := piece.unpedalled) is not None:  # A score shows how long the keys are held.
         piece = replace(piece, notes=notes[np.isin(notes["part"], piece.notes["part"])])
     written = piece if piece.spelled else _spelled(piece, spans)
     return engrave(replace(written, title=title), played=not piece.spelled)

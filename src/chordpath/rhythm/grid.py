@@ -1,5 +1,7 @@
 """The grid of beats behind MIDI times: whether there is one, and which of its points a time stands for."""
 
+from typing import Literal
+
 import numpy as np
 
 from chordpath.music.piece import EPSILON
@@ -7,10 +9,13 @@ from chordpath.music.piece import EPSILON
 # Parts of a quarter note, the likeliest first.
 PLAIN = (1, 2, 4, 3, 6, 8, 12)
 FINE = (*PLAIN, 16, 5, 24, 7, 10, 9, 32, 14, 20, 48, 11, 13, 15, 18, 28)
+SHIFTED = (4, 6)  # The grids that a shifted file is tried on.
 NEAR = 0.03  # A sequenced note this close to a plain point is meant to be on it. Less than a 128th note.
 LOOSE = 0.06  # The same for a file that is mostly off its grid. Less than a 64th note.
 PLAYED = 0.11  # How far from a beat or half beat a note may fall when it was played to a click.
 GATE = 0.12  # The share of its length by which an exporter may shorten a note.
+
+Fit = Literal["exact", "near", "shifted"]  # Notes that were quantised to a grid show that it is meant.
 
 
 def is_live(onsets: np.ndarray, resolution: float) -> bool:
@@ -23,6 +28,18 @@ def is_live(onsets: np.ndarray, resolution: float) -> bool:
     resonance = max((abs(np.exp(2j * np.pi * parts * moments).mean()) for parts in frequencies), default=1)
     chords = 1 + np.count_nonzero(np.diff(moments) > 0.1)
     return bool(resonance < min(0.2 + 1.7 / np.sqrt(chords), 0.85))
+
+
+def fit_of(onsets: np.ndarray) -> tuple[Fit, float]:
+    """How onsets on a grid fit the file's own, and by how many quarter notes they are shifted."""
+    moments = np.unique(onsets)
+    if np.mean(abs(moments * 24 - np.rint(moments * 24)) < 0.06) > 0.99:
+        return "exact", 0.0
+    pulses = np.array([np.exp(2j * np.pi * parts * moments).mean() for parts in SHIFTED])
+    best = int(np.argmax(abs(pulses) >= 0.8 * abs(pulses).max()))
+    shift = float(np.angle(pulses[best]) / (2 * np.pi * SHIFTED[best]))
+    shift *= abs(pulses[best]) > 0.5 and abs(shift) > NEAR
+    return "shifted" if abs(shift) > LOOSE else "near", float(shift)
 
 
 def _is_quantised(moments: np.ndarray, resolution: float) -> bool:
