@@ -1,6 +1,6 @@
 """Analyse one piece, and give the result in any format."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, get_args
 import numpy as np
 
 from chordpath.files import InputError, reading, write_whole
-from chordpath.formats.chord_symbols import SYMBOLS_PART
+from chordpath.formats.chord_symbols import SYMBOLS_PART, giving_way, under_symbols
 from chordpath.formats.labels import analysis_table as table
 from chordpath.formats.labels.pins import Settings
 from chordpath.formats.labels.statements import parse_key
@@ -23,7 +23,7 @@ from chordpath.harmony.lattice import Level
 from chordpath.harmony.model import SHIPPED, Model
 from chordpath.music.label import Key, Mark, Span
 from chordpath.music.numeral import numeral, symbol
-from chordpath.music.piece import EPSILON, Piece
+from chordpath.music.piece import Piece
 
 if TYPE_CHECKING:
     from music21.stream import Stream
@@ -230,7 +230,7 @@ def analyze(
     model
         `full`, `paper`, a model file or a `Model`.
     style
-        `classical`, `chorale` or `pop`. By default it is chosen from the music.
+        `classical`, `chorale` or `pop`. By default it is chosen from the music, and a lead sheet is `pop`.
     level
         The finest step at which the chord may change: `onset`, `beat` or `measure`.
     key
@@ -278,21 +278,29 @@ def analyze(
     if chords is not None and source is not None:
         from chordpath.formats.labels import chart
 
-        pins = [*pins, *_giving_way(chart.read(chords, piece).marks, pins)]
-    symbols = _giving_way(piece.symbols, pins)
+        pins = [*pins, *giving_way(chart.read(chords, piece).marks, pins)]
+    symbols = giving_way(piece.symbols, pins)
 
     model, every_pin = loaded_model(model), [*pins, *symbols]
-    spans = label_piece(piece, model, level=level, key=key, pins=every_pin, style=settings.style or None)
-    if symbols and source is not None:
+    style = settings.style or _style(piece, model, every_pin)
+    spans = label_piece(piece, model, level=level, key=key, pins=every_pin, style=style or None)
+    if source is None:
+        spans = under_symbols(spans, piece.symbols)
+    elif symbols:
         remarks.append(SYMBOLS_DECIDE)
     if unmet := unmet_pins(spans, symbols):
         remarks.append(
             f"could not follow {counted(len(unmet), 'chord symbol')}, from {_in_words(unmet[0], piece)}"
         )
-    style = settings.style or style_of(piece, model, every_pin)
     return Analysis(
         piece, spans, path, tuple(pins), style, settings, "" if tune is None else str(tune), remarks
     )
+
+
+def _style(piece: Piece, model: Model, pins: Sequence[Mark]) -> str:
+    """A lead sheet is pop, whatever its notes sound like."""
+    in_symbols = sum((mark.end or mark.onset) - mark.onset for mark in piece.symbols)
+    return "pop" if "pop" in model.styles and in_symbols > piece.end / 2 else style_of(piece, model, pins)
 
 
 def _with_saved(settings: Settings, pins: str | Path) -> tuple[Settings, list[str]]:
@@ -335,21 +343,6 @@ def _piece(
     if made_up := sounding & {midi_chords.TRACK_NAME, *[SYMBOLS_PART] * ignore_symbols}:
         piece = read(without_parts=[*settings.without_parts, *made_up])
     return replace(piece, symbols=()) if ignore_symbols else piece
-
-
-def _giving_way(symbols: Sequence[Mark], pins: Sequence[Mark]) -> list[Mark]:
-    """The symbols, less the time in which a pin names the chord. A pin with no end cuts a symbol off."""
-    claims = sorted((pin.onset, pin.end or np.inf) for pin in pins if pin.label or pin.chord)
-    kept = []
-    for mark in symbols:
-        onset, end = mark.onset, mark.end or mark.onset
-        first, last = (bisect_left(claims, (time - EPSILON,)) for time in (onset, end))
-        first -= first > 0 and onset < claims[first - 1][1] < np.inf
-        for start, stop in [*claims[first:last], (end, end)]:
-            if start > onset + EPSILON:
-                kept.append(mark._replace(onset=onset, end=start))
-            onset = max(onset, stop)
-    return kept
 
 
 def _in_words(pin: Mark, piece: Piece) -> str:

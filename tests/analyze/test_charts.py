@@ -4,6 +4,7 @@ import pytest
 
 from chordpath import InputError, analyze, numeral, read_labels, symbol
 from chordpath.formats.labels.chart import piece_of_chart, read
+from chordpath.music.piece import UNSPELLED
 
 
 def typed(text, *options):
@@ -99,3 +100,21 @@ def test_lab_reads_back_as_chords(two_movements, tmp_path):
 def test_a_chart_can_be_typed_in_again(awkward):
     again = analyze(chords=awkward.render("chart").decode())
     assert [(span.onset, span.label) for span in again.spans] == [(s.onset, s.label) for s in awkward.spans]
+
+
+def test_no_chord_stays_no_chord(tmp_path):
+    analysis = analyze(chords="N.C. | C | N.C. | C G | N.C. C")
+    expected = [(4, 8), (12, 14), (14, 16), (18, 20)]
+    assert [(span.onset, span.end) for span in analysis.spans] == expected
+    for name in "out.chart.txt", "out.rntxt", "out.harmonies.tsv", "out.lab", "out.tsv":
+        spans = read_labels(analysis.write(tmp_path / name), analysis.piece)
+        assert [(span.onset, span.end) for span in spans] == expected, name
+
+
+def test_a_chart_of_loosely_played_midi_keeps_to_the_beat(awkward):
+    exact = awkward.render("chart")
+    awkward.piece.notes["spelling"] = UNSPELLED
+    awkward.spans[1:] = [
+        s._replace(onset=s.onset + 0.03 * (-1) ** n) for n, s in enumerate(awkward.spans[1:])
+    ]
+    assert awkward.render("chart") == exact

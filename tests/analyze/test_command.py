@@ -125,8 +125,8 @@ def test_each_tune_of_a_book_has_its_own_result(tmp_path):
     assert "tune '9'" in command(book, "--tune", 9).stderr
 
 
-def test_typed_chords_take_a_meter_a_pickup_and_a_style(tmp_path):
-    options = "--chords", "G7 | C | Bb F | C", "--meter", "3/4", "--pickup", 1, "--style", "pop"
+def test_typed_chords_are_pop_and_take_a_meter_and_a_pickup(tmp_path):
+    options = "--chords", "G7 | C | Bb F | C", "--meter", "3/4", "--pickup", 1
     run = command(*options, "--out", tmp_path, "--format", "beats,json")
     document = json.loads((tmp_path / "chords.json").read_bytes())
     places = [(label["measure"], label["beat"], label["symbol"]) for label in document["labels"]]

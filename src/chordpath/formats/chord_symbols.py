@@ -1,10 +1,12 @@
 """The chord symbols of a score: how long each holds, and the notes that stand for it where there are none."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from chordpath.music.label import ADDED_TONES, CHORD_TONES, Chord, Mark
+from chordpath.music.label import ADDED_TONES, CHORD_TONES, Chord, Mark, Span
 from chordpath.music.piece import EPSILON, NOTE
 from chordpath.music.pitch import pitch_class
 
@@ -60,6 +62,34 @@ def voiced(symbols: Sequence[Mark], part: int = 0) -> np.ndarray:
         for lowest, tone in [(LOWEST_BASS, chord.bass), *((LOWEST_TONE, tone) for tone in _tones(chord))]
     ]
     return np.array(rows, NOTE)
+
+
+def giving_way(symbols: Sequence[Mark], pins: Sequence[Mark]) -> list[Mark]:
+    """The symbols, less the time in which a pin names the chord. A pin with no end cuts a symbol off."""
+    claims = sorted((pin.onset, pin.end or np.inf) for pin in pins if pin.label or pin.chord)
+    kept = []
+    for mark in symbols:
+        onset, end = mark.onset, mark.end or mark.onset
+        first, last = (bisect_left(claims, (time - EPSILON,)) for time in (onset, end))
+        first -= first > 0 and onset < claims[first - 1][1] < np.inf
+        for start, stop in [*claims[first:last], (end, end)]:
+            if start > onset + EPSILON:
+                kept.append(mark._replace(onset=onset, end=start))
+            onset = max(onset, stop)
+    return kept
+
+
+def under_symbols(spans: list[Span], symbols: Sequence[Mark]) -> list[Span]:
+    """The labels, less the time that no symbol covers."""
+    edges = [time for mark in symbols for time in (mark.onset, mark.end or mark.onset)]
+    silences = zip([0, *edges[1::2]], [*edges[::2], np.inf], strict=True)
+    bounds = [time for start, stop in silences if stop > start + EPSILON for time in (start, stop)]
+    kept = []
+    for span in spans:
+        first, last = bisect_left(bounds, span.onset + EPSILON), bisect_left(bounds, span.end - EPSILON)
+        stretches = list(pairwise([span.onset, *bounds[first:last], span.end]))[first % 2 :: 2]
+        kept += [span._replace(onset=start, duration=stop - start) for start, stop in stretches]
+    return kept
 
 
 def _tones(chord: Chord) -> list[int]:

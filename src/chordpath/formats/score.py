@@ -250,6 +250,8 @@ def lay_out(bars: list[Bar]) -> np.ndarray:
         onset += length
     check_size(quarters=onset)
     measures = np.array(rows, MEASURE)
+    if measures["number"][:2].tolist() == [0, 2]:  # Some converters lose the first bar's number.
+        measures["number"][0] = 1
     for movement in np.split(
         measures, [index for index, bar in enumerate(bars) if bar.opens_movement and index]
     ):

@@ -1,14 +1,14 @@
 """An analysis as rows: TSV and JSON for programs, a table by bar for people."""
 
 import json
-from itertools import groupby, zip_longest
+from itertools import groupby, pairwise, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
 from chordpath.music.label import Key, Span
 from chordpath.music.numeral import numeral, symbol
-from chordpath.music.piece import Piece
+from chordpath.music.piece import EPSILON, Piece
 from chordpath.music.pitch import pitch_name
 
 VERSION = 2
@@ -151,6 +151,16 @@ def by_movement(piece: Piece, spans: list[Span]) -> dict[int, list[Span]]:
     for span, number in zip(spans, _movement_numbers(piece, spans), strict=True):
         movements.setdefault(number, []).append(span)
     return movements
+
+
+def with_gaps(spans: list[Span]) -> list[Span]:
+    """The labels, and in each gap between two a span that gives only the key."""
+    filled = spans[:1]
+    for before, span in pairwise(spans):
+        if (gap := span.onset - before.end) > EPSILON:
+            filled.append(Span(before.end, gap, before.label, given="key"))
+        filled.append(span)
+    return filled
 
 
 def _movement_numbers(piece: Piece, spans: list[Span]) -> list[int]:

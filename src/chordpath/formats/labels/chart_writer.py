@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from itertools import groupby, zip_longest
 from math import gcd
 
+import numpy as np
+
 from chordpath.formats.labels.analysis_table import (
     DOUBTFUL,
     as_bar_table,
@@ -11,6 +13,7 @@ from chordpath.formats.labels.analysis_table import (
     ending_text,
     key_in_words,
     main_key,
+    with_gaps,
 )
 from chordpath.formats.labels.printed_bars import PrintedBar, in_bars, printed_bars
 from chordpath.music.label import Span
@@ -19,7 +22,8 @@ from chordpath.music.piece import EPSILON, Piece
 
 BARS_TO_A_LINE = 4
 ALIGNED_WIDTH = 20  # Only a bar that is wider than this moves the bar lines after it.
-BAR_LINE = ("|", "")
+BAR_LINE, NO_CHORD = ("|", ""), ("N.C.", "")
+COST_OF_A_PART = 0.04  # The beats by which a label would rather move than divide its beat once more.
 TICKS = 24  # To a beat.
 LEGEND = (
     "Note: A slash holds a chord for a beat, and _ joins the parts of one beat. // ends a phrase.\n"
@@ -33,13 +37,27 @@ def as_chart(piece: Piece, spans: list[Span], title: str, style: str = "") -> st
     """Four bars to a line, with the numerals beneath. Where the bars are only a clock, a table by time."""
     if piece.live:
         return as_bar_table(piece, spans, title, style)
-    lines, movements = [f"Title: {title}", *[f"Style: {style}"] * bool(style)], by_movement(piece, spans)
+    lines = [f"Title: {title}", *[f"Style: {style}"] * bool(style)]
+    movements = by_movement(piece, spans if piece.spelled else _on_the_beat(piece, spans))
     for number, bars in groupby(printed_bars(piece), lambda bar: bar.movement):
         if number in movements:
             lines += ["", f"Movement: {number}"] * bool(piece.movements[1:])
             sounding = [bar for bar in bars if bar.onset < movements[number][-1].end - EPSILON]
-            lines += _movement(sounding, movements[number], style == "pop")
+            lines += _movement(sounding, with_gaps(movements[number]), style == "pop")
     return "\n".join([*lines, "", LEGEND, ""])
+
+
+def _on_the_beat(piece: Piece, spans: list[Span]) -> list[Span]:
+    """MIDI is seldom exact. Each label moves to the simplest place near it, and the last there stays."""
+    onsets = np.array([span.onset for span in spans])
+    index, beats = piece.locate(onsets)
+    parts = np.arange(1, 5)[:, None]
+    moves = np.round(beats * parts) / parts - beats
+    onsets += np.choose(np.argmin(abs(moves) + COST_OF_A_PART * parts, 0), moves) * piece.beat_lengths[index]
+    onsets = np.maximum.accumulate(onsets.clip(0))
+    lengths = np.diff(onsets, append=max(spans[-1].end, onsets[-1] + 2 * EPSILON))
+    moved = zip(spans, onsets.tolist(), lengths.tolist(), strict=True)
+    return [span._replace(onset=at, duration=length) for span, at, length in moved if length > EPSILON]
 
 
 def _movement(bars: list[PrintedBar], spans: list[Span], pop: bool) -> Iterator[str]:
@@ -71,11 +89,15 @@ def _movement(bars: list[PrintedBar], spans: list[Span], pop: bool) -> Iterator[
 
 def _cells(bars: list[PrintedBar], spans: list[Span], pop: bool) -> Iterator[list[Cell]]:
     """The chords of each bar, which share it evenly, or else its beats. Each bar names its first chord."""
-    held, key = ("N.C.", ""), None
+    held, key = NO_CHORD, None
     for bar, inside in zip(bars, in_bars(bars, [span.onset for span in spans]), strict=True):
         beats, changes = bar.slashes, {0: held}
         for span in (spans[at] for at in inside):
-            held = symbol(span.label, span.added), numeral(span.label, pop)
+            held = (
+                NO_CHORD
+                if span.given == "key"
+                else (symbol(span.label, span.added), numeral(span.label, pop))
+            )
             beneath = [f"{span.label.key}:" * (span.label.key != key)]
             beneath += [held[1] + "?" * (span.confidence < DOUBTFUL), ending_text(span).replace("||", "//")]
             place = min(round((span.onset - bar.onset) / bar.length * beats * TICKS), beats * TICKS - 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chordpath.formats.labels.analysis_table import rows
+from chordpath.formats.labels.analysis_table import rows, with_gaps
 from chordpath.music.degrees import ROMAN, accidentals, in_scale
 from chordpath.music.label import ADDED_TONES, AUGMENTED_SIXTHS, CHORD_TONES, Key, Label, Span
 from chordpath.music.numeral import MINOR_THIRD, SIXTHS
@@ -37,18 +37,22 @@ class Harmony(NamedTuple):
     chord_type: str
     chord_tones: str
     added_tones: str
-    root: int
-    bass_note: int
+    root: str
+    bass_note: str
+
+
+NO_CHORD = Harmony(*[""] * len(Harmony._fields))._replace(chord="@none", numeral="@none")
 
 
 def as_dcml(piece: Piece, spans: list[Span]) -> str:
     """The standard has one global key, so a later movement's key is a local one."""
-    home, key, table = spans[0].label.key, None, []
+    home, key, table, spans = spans[0].label.key, None, [], with_gaps(spans)
     indices, _ = piece.locate(np.array([span.onset for span in spans]))
     for span, row, index, phrase in zip(
         spans, described := rows(piece, spans), indices.tolist(), _phrases(spans), strict=True
     ):
-        measure, harmony = piece.measures[index], harmony_of(span.label, span.added)
+        measure, is_gap = piece.measures[index], span.given == "key"
+        harmony = NO_CHORD if is_gap else harmony_of(span.label, span.added)
         local = _degree(span.label.key, home)
         is_restated = key and (span.label.key != key or row.movement != described[len(table) - 1].movement)
         label = f"{home}." * (not key) + f"{local}." * bool(is_restated)
@@ -75,7 +79,7 @@ def as_dcml(piece: Piece, spans: list[Span]) -> str:
                 "globalkey_is_minor": int(home.minor),
                 "localkey_is_minor": int(key.minor),
                 "movement": row.movement,
-                "symbol": row.symbol,
+                "symbol": "" if is_gap else row.symbol,
                 "confidence": row.confidence,
                 "cadence_confidence": row.cadence_confidence if span.cadence else "",
             }
@@ -117,8 +121,8 @@ def harmony_of(label: Label, added: tuple[str, ...] = ()) -> Harmony:
         kind,
         ", ".join(map(str, above)),
         ", ".join(str(tone - label.key.tonic) for _, tone in reversed(extra)),
-        root - label.key.tonic,
-        above[0],
+        str(root - label.key.tonic),
+        str(above[0]),
     )
 
 

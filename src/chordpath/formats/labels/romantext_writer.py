@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from chordpath.formats.labels.analysis_table import by_movement
+from chordpath.formats.labels.analysis_table import by_movement, with_gaps
 from chordpath.formats.labels.printed_bars import PrintedBar, in_bars, printed_bars
 from chordpath.music.label import Span
 from chordpath.music.numeral import numeral
@@ -18,7 +18,7 @@ def as_romantext(piece: Piece, spans: list[Span], title: str, style: str = "") -
     for number, bars in groupby(printed_bars(piece), lambda bar: bar.movement):
         if number in movements:
             lines += ["", *[f"Movement: {number}"] * bool(piece.movements[1:])]
-            lines += _lines(list(bars), movements[number])
+            lines += _lines(list(bars), with_gaps(movements[number]))
     return "\n".join(lines) + "\n"
 
 
@@ -49,7 +49,7 @@ def _lines(printed: list[PrintedBar], spans: list[Span]) -> Iterator[str]:
         for at in inside:
             span = spans[at]
             is_new = span.label.key != key or not (index or words)
-            key, held = span.label.key, numeral(span.label)
+            key, held = span.label.key, "NC" if span.given == "key" else numeral(span.label)
             words += [_beat(bar, span.onset), f"{key}:" * is_new, held, "||" * bool(span.phrase_end)]
             if span.cadence:
                 place = _beat(bar, span.onset) or "b1"
