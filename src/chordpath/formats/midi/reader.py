@@ -16,7 +16,7 @@ from chordpath.formats.midi.notes import keystrokes, pedal_presses
 from chordpath.formats.midi.smf import MidiFile, open_midi
 from chordpath.formats.score import part_names, tempo_map
 from chordpath.music.meter import Meter
-from chordpath.music.pedal import sustained
+from chordpath.music.performance import sustained
 from chordpath.music.piece import NOTE, UNSPELLED, Piece
 from chordpath.rhythm.bars import bar_lines, starting_at, tracked
 from chordpath.rhythm.grid import fit_of, is_live, snapped, snapped_notes
