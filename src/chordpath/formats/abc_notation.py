@@ -28,7 +28,7 @@ from chordpath.music.pitch import midi_pitch, parse_pitch, signature_alter, spel
 MAX_MEGABYTES = 20
 MAX_EVENTS = 256  # More than a bar with a meter has.
 MAX_LINES = 1_000_000
-MAX_TUNE_LENGTH = 2_000_000
+MAX_TUNE_LENGTH = 1_000_000
 MAX_TUNES = 50_000
 Lines = list[tuple[int, str]]  # Each with its number in the file.
 
