@@ -116,6 +116,11 @@ def test_parts_sound_together_and_each_mdiv_is_a_movement(read):
     assert (piece.movements, piece.measures["offset"].tolist()) == ((0, 2), [0, 0, 1, 0])
 
 
+def test_a_movement_with_other_staves_starts_afresh(read):
+    first = music(bar("f4:2"), score='keysig="1s"', staves=['trans.semi="-2"'])
+    assert struck(read(first, music(bar("f4:2")))) == "64@0 65@2"
+
+
 def test_what_is_guessed_or_left_out_has_a_notice(read):
     ossia = f"<ossia><oStaff><layer>{notes('a4:2')}</layer></oStaff>{bar('c4:2')[9:-10]}</ossia>"
     piece = read(

@@ -71,21 +71,22 @@ def read(path: Path, tune: str | None = None) -> Piece:
     try:
         return _Reader().read(header + tunes[tune or next(iter(tunes))])
     except InputError as error:
-        raise InputError(f"tune {tune}: {error}") if len(tunes) > 1 else error from None
+        raise InputError(f"tune {tune}: " * (len(tunes) > 1) + str(error)) from error
 
 
 def _tunes(path: Path) -> tuple[Lines, dict[str, Lines]]:
     status = path.stat()
-    # The contents are the key of a small file, since two saves may get the same time.
-    return _split(
-        path,
-        read_bytes(path, MAX_MEGABYTES) if status.st_size < 10_000 else (status.st_size, status.st_mtime_ns),
-    )
+    # A small file is known by its contents, since two quick saves may get the same time.
+    contents = read_bytes(path, MAX_MEGABYTES) if status.st_size < 10_000 else b""
+    return _split(path.absolute(), (status.st_size, status.st_mtime_ns, status.st_ctime_ns, contents))
 
 
 @lru_cache(maxsize=2)
 def _split(path: Path, version: object) -> tuple[Lines, dict[str, Lines]]:
-    """The fields before the first tune, which hold for all, and each tune's lines by its number."""
+    """The fields before the first tune, which hold for all, and each tune's lines by its number.
+
+    It is cached by the `version` of the file, since a book's tunes are asked for one by one.
+    """
     text = text_of(read_bytes(path, MAX_MEGABYTES)).replace("\r\n", "\n").replace("\r", "\n")
     if text.count("\n") > MAX_LINES:
         raise InputError(f"has more than {MAX_LINES:,} lines")

@@ -3,6 +3,8 @@
 import lzma
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 
@@ -20,6 +22,17 @@ def open_xml(path: Path, *suffixes: str, verbatim: bool = False) -> Element:
     """`suffixes` pick the score out of an archive. `verbatim` keeps white space and comments."""
     data = read_bytes(path, MAX_MEGABYTES)
     return _parsed(_unpacked(data, suffixes) if data.startswith(b"PK") else data, verbatim)
+
+
+@contextmanager
+def refusing(element: Element) -> Iterator[None]:
+    """Turn a failure to use the values inside an element into an error that gives its line."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
+        raise InputError(f"line {element.sourceline}: <{element.tag}> has an unusable value") from error
 
 
 def _parsed(data: bytes, verbatim: bool = False) -> Element:

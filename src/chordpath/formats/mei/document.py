@@ -60,7 +60,8 @@ def _write_out_copies(root: Element) -> None:
     by_id = {element.get(ID): element for element in root.iter(*_MUSIC)} if waiting else {}
     copied = 0
     for copy in waiting:  # Grows as copies bring copies of their own.
-        seen, original = set(), copy
+        seen: set[str] = set()
+        original = copy
         while (name := target(original, "copyof") or target(original, "sameas")) and name not in seen:
             if (original := by_id.get(name)) is None and copy.get("copyof"):
                 raise InputError(

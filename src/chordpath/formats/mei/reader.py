@@ -6,12 +6,9 @@ The reader is our own because music21 drops the notes of endings and tremolos, a
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from chordpath.files import InputError
 from chordpath.formats.limits import check_size
 from chordpath.formats.mei.document import ID, open_music, target
 from chordpath.formats.mei.rhythm import Event, Layer, share_out, total
@@ -27,19 +24,13 @@ from chordpath.formats.score import (
     transposition,
     written_meter,
 )
-from chordpath.formats.xml_files import Element
+from chordpath.formats.xml_files import Element, refusing
 from chordpath.music.meter import Meter, bar_length
 from chordpath.music.piece import EPSILON, Piece
 from chordpath.music.pitch import midi_pitch, signature_alter, spelling_of
 
-_ALTERATIONS = {
-    "ts": 3,
-    "tf": -3,
-    "1qs": 0,
-    "1qf": 0,
-    "sd": 0,
-    "fu": 0,
-}  # The others follow from their letters.
+# The other accidentals follow from their letters.
+_ALTERATIONS = {"ts": 3, "tf": -3, "1qs": 0, "1qf": 0, "sd": 0, "fu": 0}
 _DEFAULTS = ("dur.default", "oct.default", "num.default", "numbase.default")
 Place = tuple[int, float]  # A bar's index, and the quarter notes into it.
 
@@ -52,8 +43,8 @@ def read(path: Path) -> Piece:
     for movement in root.xpath("descendant-or-self::music//mdiv[score or parts]"):
         first = len(score.bars)
         for number, music in enumerate(movement.findall("score") or movement.findall("parts/part")):
-            # A score may rely on the definitions of the movement before it.
-            if not readers or music.tag == "part":
+            # A score that defines no staves goes on with those of the movement before it.
+            if not readers or music.tag == "part" or music.find("scoreDef/staffGrp") is not None:
                 readers.append(_Reader(score, parts, number))
             readers[-1].read(music, first)
         if 0 < first < len(score.bars):
@@ -73,12 +64,9 @@ class _Staff:
     percussion: bool = False
     tied_over: dict[tuple[str, int], int] = field(default_factory=dict)  # The alterations that ties carry on.
     layers: dict[str, Layer] = field(default_factory=dict)
-    heard: dict[tuple[str, int], list[Note]] = field(
-        default_factory=lambda: defaultdict(list)
-    )  # By layer, bar.
-    written: dict[int, list[int]] = field(
-        default_factory=lambda: defaultdict(list)
-    )  # Not yet in their octave.
+    # Its notes by layer and bar, and by bar the indices of those that an octave line may still move.
+    heard: dict[tuple[str, int], list[Note]] = field(default_factory=lambda: defaultdict(list))
+    written: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
 
 
 class _Reader:
@@ -108,7 +96,7 @@ class _Reader:
         marks = []
         # Unmeasured music has its staves directly in a section.
         for element in music.xpath(".//scoreDef | .//staffDef | .//measure | .//section[staff]"):
-            with _refusing(element):
+            with refusing(element):
                 if element.tag in ("scoreDef", "staffDef"):
                     self._define(element)
                 else:
@@ -116,7 +104,7 @@ class _Reader:
                     marks += [(self.bar, 4 / self.meter[1], mark) for mark in found]
                     self._measure(element)
         for bar, beat, mark in marks:
-            with _refusing(mark):
+            with refusing(mark):
                 self._mark(mark, bar, beat)
 
     def _staff(self, number: str) -> _Staff:
@@ -228,7 +216,8 @@ class _Reader:
 
     def _layers(self, measure: Element) -> list[dict[str, list[Event]]]:
         """The events of each staff of a measure, by layer."""
-        full, staves = bar_length(self.meter), []
+        full = bar_length(self.meter)
+        staves: list[dict[str, list[Event]]] = []
         for written in measure.iter("staff"):
             staff = self._staff(written.get("n", "1"))
             staves.append({})
@@ -386,16 +375,6 @@ class _Reader:
             staff.written[bar] = [index for index in staff.written[bar] if index not in under]
             for index in under:
                 notes[index] = (*notes[index][:3], notes[index][3] + semitones, *notes[index][4:])
-
-
-@contextmanager
-def _refusing(element: Element) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (ValueError, ArithmeticError, RecursionError) as error:
-        raise InputError(f"line {element.sourceline}: <{element.tag}> has an unusable value") from error
 
 
 def _sharps(signature: str) -> int | None:

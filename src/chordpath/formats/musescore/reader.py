@@ -18,11 +18,11 @@ from lxml import etree
 from chordpath.files import InputError
 from chordpath.formats.limits import check_size
 from chordpath.formats.musescore import signs
-from chordpath.formats.musescore.staves import StaffBar, lines_of, measures_of, refusing
+from chordpath.formats.musescore.staves import StaffBar, lines_of, measures_of
 from chordpath.formats.musescore.voices import Lines, StaffWriter
 from chordpath.formats.musicxml.reader import piece_of
 from chordpath.formats.score import Score
-from chordpath.formats.xml_files import Element, open_xml
+from chordpath.formats.xml_files import Element, open_xml, refusing
 from chordpath.music.piece import Piece
 
 MAX_REFINEMENT = 3465  # Of a quarter's 64 divisions, for tuplets. Rarer ones are rounded.
@@ -49,7 +49,8 @@ def as_musicxml(path: Path, score: Score | None = None) -> Element:
     }
     divisions = 64 * min(lcm(*sizes), MAX_REFINEMENT)
     shown_at_pitch = cache(lambda: _shows_concert_pitch(music, path))
-    listed, written = [], []
+    listed: list[str] = []
+    written: list[str] = []
     layout: list[_Layout] = []
     for part in parts:
         staves = {
@@ -194,8 +195,8 @@ def _layout(staff: Element, bars: list[StaffBar]) -> list[_Layout]:
         layout[first].ending_starts = layout[
             min(max(last - (end < 0), first), len(bars) - 1)
         ].ending_stops = numbers
-    for last in layout[-1:]:
-        last.style = last.style or "light-heavy"
+    if layout:
+        layout[-1].style = layout[-1].style or "light-heavy"
     return layout
 
 

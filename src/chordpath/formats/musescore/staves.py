@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from chordpath.files import InputError
 from chordpath.formats.limits import MAX_QUARTERS
 from chordpath.formats.score import NOTE_VALUES, dotted, meter_of, written_meter
-from chordpath.formats.xml_files import Element
+from chordpath.formats.xml_files import Element, refusing
 from chordpath.music.meter import Meter, bar_length
 from chordpath.music.piece import EPSILON
 
@@ -45,7 +43,8 @@ def measures_of(staff: Element) -> list[Element]:
 def bars_of(staff: Element) -> list[StaffBar]:
     """A bar under a repeat sign gets the chords that the sign stands for."""
     bars: list[StaffBar] = []
-    meter, stretch, repeats = (4, 4), 1.0, {}
+    repeats: dict[int, int] = {}  # The bar that each repeats.
+    meter, stretch = (4, 4), 1.0
     for index, measure in enumerate(measures_of(staff)):
         with refusing(measure):
             # A signature at a bar's end only announces the next. One of this staff alone stretches its notes.
@@ -80,8 +79,8 @@ def _repeat(source: StaffBar, bar: StaffBar) -> None:
 
 
 def _items(voice: Element, stretch: float, bar: float) -> Iterator[Item]:
-    cursor, tuplets = 0.0, []
-    scales = [1 / stretch]
+    cursor, scales = 0.0, [1 / stretch]
+    tuplets: list[Element] = []
     after: list[Item] = []  # Grace notes that follow a chord are stored before it.
     for element in voice.iterchildren("*"):
         tag = element.tag
@@ -150,13 +149,3 @@ def lines_of(bars: list[StaffBar], kind: str) -> list[tuple[Place, Place, Elemen
                     start, (last, end) = span(item.element, index, item.onset)
                 found.append(((start[0], start[1] - 2 * EPSILON), (last, end - 2 * EPSILON), line))
     return sorted(found, key=lambda line: line[0])
-
-
-@contextmanager
-def refusing(element: Element) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (ValueError, TypeError, ArithmeticError) as error:
-        raise InputError(f"line {element.sourceline}: <{element.tag}> has an unusable value") from error
