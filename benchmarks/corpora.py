@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from benchmarks.figures import Figure, cpu_seconds, where_present
 from chordpath import corpora
 from chordpath.corpora.alignment import check
 from chordpath.corpora.duplicates import Pair, same_music
+from chordpath.files import InputError
 from chordpath.formats.labels.reader import read_labels, read_marks
 from chordpath.formats.labels.timeline import Bar, Timeline
 from chordpath.harmony.metrics import evaluate
@@ -77,6 +79,7 @@ def agreement_with_music21(path: Path, piece: Piece) -> float:
 
 def run() -> Iterator[Figure]:
     yield from where_present(_songs())
+    yield from where_present(_chorales())
     pieces: list[LabelledPiece] = []
     entries = corpora.find("dilemmadata", folder("corpora/dilemmadata"))
     seconds = cpu_seconds(lambda: pieces.extend(map(corpora.load, entries)))
@@ -86,6 +89,14 @@ def run() -> Iterator[Figure]:
     signatures = {each.name: signature(each.piece) for each in pieces}
     yield from _annotators({each.name: each for each in pieces}, same_music(signatures))
     yield from where_present(_duplicates(signatures))
+
+
+def _chorales() -> Iterator[Figure]:
+    entries, passed = corpora.find("pairs", folder("corpora/chorales")), 0
+    for entry in entries:
+        with suppress(InputError):
+            passed += check(corpora.load(entry)).passed
+    yield Figure("Chorales that load and pass the alignment check", passed, 275, beside=f"of {len(entries)}")
 
 
 def _songs() -> Iterator[Figure]:

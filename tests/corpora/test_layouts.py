@@ -33,10 +33,12 @@ def test_pairs_take_split_and_collection_from_folders(tmp_path):
 def test_music_with_no_labels_or_two_sets_is_named(tmp_path):
     write_pairs(["bach/001", "bach/002"], tmp_path)
     (tmp_path / "bach/001.rntxt").unlink()
-    (tmp_path / "bach/002.csv").touch()
+    (tmp_path / "bach/002.csv").write_text("bar,key\n1,A")
     for entry, cause in zip(corpora.find("pairs", tmp_path), ("has no labels", "keep one"), strict=True):
         with pytest.raises(InputError, match=cause):
             corpora.load(entry)
+    (tmp_path / "bach/002.csv").write_bytes((tmp_path / "bach/002.rntxt").read_bytes())
+    assert corpora.load(entry).spans
 
 
 @pytest.mark.parametrize("layout", corpora.LAYOUTS)

@@ -140,6 +140,11 @@ def test_measures_as_people_name_them(read, piece):
     assert read("Bar 1 C: I\nmm2 V\nMeasure 3 G: I\nm4-5 = 1-2", piece) == "1:C:I 5:C:V 9:G:I 13:C:I 17:C:V"
 
 
+def test_a_numeral_that_pop_reads_otherwise_is_named(write, piece):
+    file = read_label_file(write("a.txt", "m1 c: bVII b3 bIII"), piece)
+    assert file.notices == ["line 1: read bIII in c as Ebb"]
+
+
 def test_one_forgotten_beat_in_a_long_analysis_is_named(write, bars):
     text = "m1 C: IV V\n" + "".join(f"m{number} I b3 V\n" for number in range(2, 30))
     file = read_label_file(write("a.txt", text), bars(*((4, number) for number in range(1, 30))))

@@ -61,9 +61,9 @@ def find_when_in_rome(folder: Path) -> list[Entry]:
 def read(entry: Entry) -> tuple[Piece, list[Span]]:
     """The piece holds no answer: no symbols, no numerals, and no chords that an analysis added."""
     music, *labels = entry.files
-    if len(labels) > 1:
-        raise InputError(f"{music}: both {labels[0].name} and {labels[1].name} could be its labels: keep one")
     piece = _music(entry)
+    if labels[1:] and not _say_the_same(labels, piece):
+        raise InputError(f"{music}: both {labels[0].name} and {labels[1].name} could be its labels: keep one")
     if labels:
         file = reader.read_label_file(labels[0], piece, music.name)
     elif piece.numerals or piece.symbols:
@@ -88,6 +88,13 @@ def _music(entry: Entry) -> Piece:
         settings = settings._replace(without_parts=(*settings.without_parts, TRACK_NAME))
         piece = pieces.read_piece(music, **settings.for_reading)
     return piece
+
+
+def _say_the_same(labels: list[Path], piece: Piece) -> bool:
+    """As a workbook and its own export do."""
+    with suppress(InputError):
+        return len({tuple(reader.read_label_file(path, piece).spans) for path in labels}) == 1
+    return False
 
 
 def _tunes(music: Path) -> list[str]:

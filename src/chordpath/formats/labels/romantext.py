@@ -10,7 +10,7 @@ from chordpath.formats.labels.tables import at
 from chordpath.formats.labels.timeline import ANY_BEAT, Bar, Place, Timeline, exact_beat
 from chordpath.music.degrees import MINOR_RULES, ROMANTEXT, Dialect
 from chordpath.music.label import CADENCES, Label
-from chordpath.music.numeral import parse_numeral
+from chordpath.music.numeral import parse_numeral, symbol
 from chordpath.music.piece import EPSILON, MAX_MEASURES, Piece
 from chordpath.music.symbols import NO_CHORD
 
@@ -67,6 +67,7 @@ def read(texts: list[str], piece: Piece) -> LabelFile:
     # Analysts also set `||` at a double bar, so only beside cadences is it sure to end a phrase.
     has_phrases = any(_CADENCE.match(text) or text.startswith("Analyst: chordpath") for text in texts)
     key, clashes = None, []
+    doubts: dict[str, str] = {}  # Numerals that a pop musician would mean otherwise.
     statements: list[Statement] = []
     taken: dict[tuple[Place, float], tuple[Line, Label]] = {}
     for line, place, beat_length in zip(lines, places, _beat_lengths(lines, places), strict=True):
@@ -89,11 +90,16 @@ def read(texts: list[str], piece: Piece) -> LabelFile:
                     label = parse_numeral(word, key, line.dialect)
                     if clash := _clash(line, label, beat, *taken.get((place, beat), (line, label))):
                         clashes.append(clash)
+                    if label != parse_numeral(word, key, line.dialect._replace(pop_forms=True)):
+                        doubts.setdefault(
+                            word, f"line {line.number}: read {word} in {key} as {symbol(label)}"
+                        )
                     taken[place, beat] = line, label
                     statements.append(Statement(onset, key, label))
     if len(clashes) > SLIPS * len(taken):
         raise InputError(f"{clashes[0]}: give each chord a beat of its own, as in 'm1 I b3 V'")
-    return LabelFile(statements, [*timeline.notices, *(f"{each}, so the last counts" for each in clashes)])
+    slips = [f"{each}, so the last counts" for each in clashes]
+    return LabelFile(statements, [*timeline.notices, *slips, *doubts.values()])
 
 
 def _as_counted(place: Place, meter: Meter | None) -> Place:
