@@ -272,7 +272,7 @@ def analyze(
     if isinstance(pins, str | Path):
         from chordpath.formats.labels.reader import read_label_file
 
-        file = read_label_file(pins, piece, settings.piece)
+        file = read_label_file(pins, piece, path or "")
         remarks += [f"{pins}: {notice}" for notice in file.notices]
         pins = file.marks
     if chords is not None and source is not None:

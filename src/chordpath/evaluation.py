@@ -209,6 +209,8 @@ class _Scoring:
                 if not isinstance(error.__cause__, NeedsPieceError):
                     raise
             else:
+                if _agree_in_seconds(*files):
+                    continue
                 self.notices += [
                     f"{path}: {line}"
                     for path, file in zip(paths, files, strict=True)
@@ -244,6 +246,18 @@ class _Scoring:
                 add(name, source)
             except InputError as error:
                 self.errors.append(str(error))
+
+
+def _agree_in_seconds(reference: LabelFile, analysis: LabelFile | None = None) -> bool:
+    """Whether two files share many more starts in seconds than in quarter notes.
+
+    They do if they are of one performance, whose beats were found otherwise for each.
+    """
+    if not analysis or not reference.seconds or not analysis.seconds:
+        return False
+    onsets = ({round(each.onset, 2) for each in file.statements} for file in (reference, analysis))
+    seconds = ({round(each, 1) for each in file.seconds} for file in (reference, analysis))
+    return len(set.intersection(*seconds)) > 1.2 * len(set.intersection(*onsets))
 
 
 def _layout(folder: Path) -> str:

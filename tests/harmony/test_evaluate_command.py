@@ -152,3 +152,9 @@ def test_seen_and_unseen_pieces_are_given_apart(tmp_path, monkeypatch):
     result = scores(tmp_path, "--model", "paper")
     assert [result[group]["rn"] for group in ("seen", "unseen")] == [row["rn"] for row in result["by_piece"]]
     assert run(tmp_path, "--model", "paper").stdout.startswith("Unseen")
+
+
+def test_analyses_of_one_performance_with_other_beats_are_compared_in_seconds(tmp_path):
+    table = "onset,seconds,key,numeral\n0,0.4,C,I\n{},1.3,C,V\n{},2.9,C,I\n"
+    result = chordpath.evaluate(*written(tmp_path, a_csv=table.format(1, 3), b_csv=table.format(2, 6)))
+    assert (result.unit, result.pooled()["rn"]) == ("seconds", 100)

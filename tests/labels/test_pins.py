@@ -7,6 +7,8 @@ import pytest
 from chordpath.files import InputError
 from chordpath.formats.labels.pins import Settings, as_pins
 from chordpath.formats.labels.reader import read_label_file, read_marks, read_settings
+from chordpath.formats.midi.writer import write_piece
+from chordpath.formats.pieces import read_piece
 from chordpath.music.label import Key, Mark
 from chordpath.music.numeral import parse_numeral
 from chordpath.music.piece import NOTE, TEMPO, UNSPELLED
@@ -102,6 +104,14 @@ def test_pins_follow_their_seconds_when_the_beats_are_found_anew(write, piece):
         (pytest.approx(7), None),
     ]
     assert "by their seconds" in file.notices[0]
+
+
+def test_pins_of_version_one_stay_on_their_notes_when_a_midi_file_gets_new_bars(write, bars, tmp_path):
+    notes = np.array([(onset, 1, 60 + onset, UNSPELLED, 0) for onset in range(12)], NOTE)
+    write_piece(replace(bars((4, 1), (4, 2), (4, 3)), notes=notes), tmp_path / "a.mid")
+    path = write("pins.tsv", "onset\tmeasure\tbeat\tkey\tnumeral\n4\t2\t1\tC\tV7\n")
+    file = read_label_file(path, read_piece(tmp_path / "a.mid", meter="3/4", pickup=0), tmp_path / "a.mid")
+    assert file.marks == [Mark(4, C, V7)]
 
 
 def test_movements(write, bars):

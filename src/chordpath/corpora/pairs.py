@@ -65,7 +65,7 @@ def read(entry: Entry) -> tuple[Piece, list[Span]]:
     if labels[1:] and not _say_the_same(labels, piece):
         raise InputError(f"{music}: both {labels[0].name} and {labels[1].name} could be its labels: keep one")
     if labels:
-        file = reader.read_label_file(labels[0], piece, music.name)
+        file = reader.read_label_file(labels[0], piece, music)
     elif piece.numerals or piece.symbols:
         with reading(music):
             file = reader.labels_inside(piece)

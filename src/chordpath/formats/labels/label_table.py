@@ -90,7 +90,11 @@ def read(table: Table, piece: Piece | Unit) -> LabelFile:
         raise InputError(f"{place}: {error}") from error
     if len(notices) > 3:
         notices[3:] = [f"{len(notices) - 3:,} more rows are like those"]
-    return LabelFile(statements, notices)
+    file = LabelFile(statements, notices)
+    if piece == "quarters" and "seconds" in table.columns:
+        with suppress(InputError):
+            file.seconds = [_number(row, "seconds") for _, row in table.rows if row["seconds"]]
+    return file
 
 
 def _check_columns(columns: list[str]) -> None:

@@ -5,13 +5,15 @@ import io
 import re
 import zlib
 from collections.abc import Iterable
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from chordpath.files import InputError
 from chordpath.formats.labels.label_table import NO_KEY
+from chordpath.formats.labels.tables import Table
+from chordpath.formats.pieces import MIDI_SUFFIXES
 from chordpath.music.label import Mark
 from chordpath.music.numeral import numeral, symbol
 from chordpath.music.piece import Piece
@@ -108,6 +110,25 @@ def check_piece(titles: list[str], piece: Piece, name: str) -> list[str]:
     if own and name and PurePath(own).stem.casefold() != PurePath(name).stem.casefold():
         raise InputError(f"belongs to {own[:100]}, not to {name}: delete its line '# piece' to use it here")
     return ["was made for other notes than this piece has: check that its labels still fit"] * bool(notes)
+
+
+def migrated(table: Table, source: str | Path) -> Table:
+    """Pins of version 1 count in a MIDI file's own beats. Their seconds stay true if others are found."""
+    is_midi = isinstance(source, Path) and source.suffix.lower() in MIDI_SUFFIXES
+    if not is_midi or table.columns != ["onset", "measure", "beat", "key", "numeral"]:
+        return table
+    from chordpath.formats.midi.reader import read
+
+    clock, rows = read(Path(source), guess=False), []
+    for place, row in table.rows:
+        is_timed = re.fullmatch(r"\d{1,9}(\.\d*)?", row["onset"])
+        rows.append(
+            (
+                place,
+                row | {"seconds": f"{clock.seconds(np.array(float(row['onset']))):f}" if is_timed else ""},
+            )
+        )
+    return Table([*table.columns, "seconds"], rows, table.titles)
 
 
 def _named(titles: list[str]) -> dict[str, list[str]]:

@@ -34,12 +34,12 @@ def read_labels(path: str | Path, piece: Piece | None = None) -> list[Span]:
     return spans_of(file, path)
 
 
-def read_marks(path: str | Path, piece: Piece, name: str = "") -> list[Mark]:
+def read_marks(path: str | Path, piece: Piece, source: str | Path = "") -> list[Mark]:
     """Read the same files as pins, in order. They may overlap, as a key does with the chords in it.
 
-    `name` is that of the piece's file: pins that were saved for another piece are refused.
+    `source` is the piece's file: pins that were saved for another piece are refused.
     """
-    return _warned(path, read_label_file(path, piece, name)).marks
+    return _warned(path, read_label_file(path, piece, source)).marks
 
 
 def read_settings(path: str | Path) -> pins.Settings:
@@ -51,13 +51,15 @@ def read_settings(path: str | Path) -> pins.Settings:
         return pins.settings_of(table.titles if isinstance(table, Table) else [])
 
 
-def read_label_file(path: str | Path, piece: Piece | Unit, name: str = "") -> LabelFile:
+def read_label_file(path: str | Path, piece: Piece | Unit, source: str | Path = "") -> LabelFile:
     """All that a file says: its `marks`, `spans` and `notices`. A unit of time may stand for the piece."""
     path = Path(path)
     with reading(path):
         if path.suffix.lower() in pieces.SUFFIXES:
-            return labels_inside(pieces.read_piece(path)) if piece != "seconds" else _needs_piece("measure")
-        file, may_be_empty = _read(path, piece, name)
+            if piece == "seconds":
+                raise NeedsPieceError("measure")
+            return labels_inside(pieces.read_piece(path))
+        file, may_be_empty = _read(path, piece, source)
         if not may_be_empty and not any(each.is_pin for each in file.statements):
             raise InputError("has no chord labels, and no keys")
     if isinstance(piece, Piece):
@@ -106,7 +108,7 @@ def labels_inside(piece: Piece) -> LabelFile:
     return file
 
 
-def _read(path: Path, piece: Piece | Unit, name: str) -> tuple[LabelFile, bool]:
+def _read(path: Path, piece: Piece | Unit, source: str | Path) -> tuple[LabelFile, bool]:
     """The file, and whether it is a pins file, which may hold nothing but settings."""
     if path.suffix.lower() == ".lab":
         return _lab(tables.read_lines(path), piece), False
@@ -120,8 +122,8 @@ def _read(path: Path, piece: Piece | Unit, name: str) -> tuple[LabelFile, bool]:
     if set(table.columns) >= dcml.HEADER:
         return dcml.read_table(table, piece), False
     pins.settings_of(table.titles)
-    notices = pins.check_piece(table.titles, piece, name) if isinstance(piece, Piece) else []
-    file = label_table.read(table, piece)
+    notices = pins.check_piece(table.titles, piece, Path(source).name) if isinstance(piece, Piece) else []
+    file = label_table.read(pins.migrated(table, source), piece)
     file.notices[:0] = notices
     return file, pins.is_pins(table.titles)
 
@@ -135,11 +137,9 @@ def _table(path: Path) -> Table | list[str]:
         table = (tables.workbook_table if suffix == ".xlsx" else tables.json_table)(path, _header)
     else:
         lines = tables.read_lines(path)
-        table = (
-            None
-            if suffix == ".rntxt" and any(map(_is_romantext, lines))
-            else tables.text_table(lines, _header)
-        )
+        if any(map(_is_romantext, lines[: tables.MAX_TITLE_LINES])) and suffix not in (".tsv", ".csv"):
+            return lines
+        table = tables.text_table(lines, _header)
         if not table and (suffix not in (".tsv", ".csv") or any(map(_is_romantext, lines))):
             return lines
     if not table:
@@ -153,10 +153,6 @@ def _header(words: list[str]) -> list[str] | None:
 
 def _is_romantext(line: str) -> bool:
     return ":" in line and bool(romantext.MEASURE_LINE.match(line.strip()))
-
-
-def _needs_piece(places: str) -> LabelFile:
-    raise NeedsPieceError(places)
 
 
 def _lab(lines: list[str], piece: Piece | Unit) -> LabelFile:

@@ -65,6 +65,7 @@ class LabelFile:
     statements: list[Statement]
     notices: list[str] = field(default_factory=list)
     end: float = math.inf  # The piece's, where that is known.
+    seconds: list[float] = field(default_factory=list)  # The starts, if it has them beside quarter notes.
 
     def __post_init__(self) -> None:
         self.statements.sort(key=lambda statement: round(statement.onset / EPSILON))

@@ -67,7 +67,7 @@ def text_table(lines: list[str], header: Header) -> Table | None:
     """The rows under the first line that is a header, if there is one."""
     for start, line in enumerate(lines[:MAX_TITLE_LINES]):
         for separator in SEPARATORS:
-            if header(_words(line.split(separator))):
+            if separator in line and header(_words(line.split(separator))):
                 above = csv.reader((f"{each}\n" for each in lines[:start]), delimiter=separator)
                 reader = csv.reader(
                     (f"{each}\n" for each in lines[start:]),
