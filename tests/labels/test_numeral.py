@@ -42,7 +42,7 @@ def test_every_label_reads_back(key):
                 assert parse_numeral(text, key) == label, text
 
 
-@pytest.mark.parametrize(("key", "pop"), product([C, C_MINOR], [False, True]))
+@pytest.mark.parametrize(("key", "pop"), [*product([C, C_MINOR], [False, True])])
 def test_any_bass_reads_back(key, pop):
     for quality, bass, tonicized in product(CHORD_TONES, range(-7, 10), [key, Key(2, True)]):
         label = Label(key, key if quality in AUGMENTED_SIXTHS else tonicized, -1, quality, bass)
