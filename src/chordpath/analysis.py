@@ -182,7 +182,7 @@ class Analysis:
             case _:
                 from chordpath.viewer.page import as_html
 
-                return as_html(self._original(), piece, spans, self.title, self.pins).encode()
+                return as_html(self).encode()
 
     def _original(self) -> Path | None:
         if self.source and _stamp(self.source) != self._source_stamp:

@@ -80,9 +80,7 @@ class ResultWriter:
             free = next(filter(self._is_free, chain([path], others)))
             notices = [f"wrote {free.name}, to leave {path.name} as it is"] * (free != path)
             if free.exists() and (earlier := free.read_bytes()) != content and _is_signed(free, earlier):
-                kept = free.parent / REPLACED / f"{free.stem}.{_checksum(earlier)}{free.suffix}"
-                write_whole(kept, earlier)
-                notices.append(f"{free.name} has changed; the earlier one is kept as {kept}")
+                notices.append(f"{free.name} has changed; the earlier one is kept as {keep_copy(free)}")
             write_whole(free, content)
             if not _is_signed(free, content):
                 write_whole(_receipt(free), _checksum(content).encode())
@@ -90,6 +88,13 @@ class ResultWriter:
 
     def _is_free(self, path: Path) -> bool:
         return not os.path.lexists(path) or (os.path.realpath(path) not in self._inputs and is_result(path))
+
+
+def keep_copy(path: Path) -> Path:
+    """Copy a file that is about to be replaced to the folder `REPLACED` beside it."""
+    content = path.read_bytes()
+    write_whole(kept := path.parent / REPLACED / f"{path.stem}.{_checksum(content)}{path.suffix}", content)
+    return kept
 
 
 def is_result(path: Path) -> bool:

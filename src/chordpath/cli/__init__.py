@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from chordpath.cli import analyze, evaluate, oom, search, workflow
+from chordpath.cli import analyze, edit, evaluate, oom, search, workflow
 from chordpath.files import InputError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ def chordpath() -> None:
 
 
 app.command()(analyze.analyze)
+app.command()(edit.edit)
 app.command()(evaluate.evaluate)
 app.command()(search.search)
 app.add_typer(oom.app, name="oom")

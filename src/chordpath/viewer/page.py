@@ -1,161 +1,156 @@
-"""Put the labels and key bands under the lines, and fill in the page."""
+"""An analysis as one web page: the music is drawn here, and the page's script puts the labels under it."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Sequence
+from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from jinja2 import Environment, FileSystemLoader
 
-from chordpath.formats.labels.analysis_table import DOUBTFUL, clock, key_in_words, main_key, rows
-from chordpath.formats.midi.chords import voicing
+from chordpath.formats.labels.pins import as_pins, pins_name
 from chordpath.formats.musicxml.scores import score_of
-from chordpath.music.label import Key, Label, Mark, Span
-from chordpath.music.numeral import numeral, symbol
+from chordpath.harmony.frames import frame_bounds
+from chordpath.music.label import Mark, Span
 from chordpath.music.piece import EPSILON, Piece
-from chordpath.viewer.line import (
-    NUMERAL_SIZE,
-    SYMBOL_SIZE,
-    WIDTH,
-    Line,
-    key_name,
-    numeral_parts,
-    room_for,
-    with_signs,
-)
-from chordpath.viewer.roll import roll_lines
+from chordpath.viewer.line import NUMERAL_SIZE, SMALL_SIZE, WIDTH, Line
+from chordpath.viewer.roll import roll_lines, sounding_notes
 from chordpath.viewer.score import score_lines
+from chordpath.viewer.view import Json, View
 
+if TYPE_CHECKING:
+    from chordpath.analysis import Analysis
+
+CADENCE_WORDS = {
+    "PAC": "perfect authentic",
+    "IAC": "imperfect authentic",
+    "HC": "half",
+    "DC": "deceptive",
+    "EC": "evaded",
+    "PC": "plagal",
+}
 TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    loader=FileSystemLoader(Path(__file__).with_name("web")),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
 )
 TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
-def as_html(source: Path | None, piece: Piece, spans: list[Span], title: str, pins: Sequence[Mark]) -> str:
-    """A score is engraved. MIDI, which has no spelling, is drawn as a piano roll."""
-    lines: list[Line] = []
-    glyphs = ""
+class Drawing(NamedTuple):
+    lines: list[Line]
+    glyphs: str  # What the lines of a score share. A piano roll has none.
+
+
+def as_html(analysis: "Analysis", reference: Sequence[Span] = ()) -> str:
+    """One offline page with the music, its labels and playback.
+
+    Parameters
+    ----------
+    analysis : Analysis
+    reference : list of Span, optional
+        Labels to show in a second row, marked where the analysis differs from them.
+
+    Examples
+    --------
+    >>> analysis = chordpath.analyze("waltz.mid")
+    >>> page = as_html(analysis, chordpath.read_labels("waltz.rntxt", analysis.piece))
+    """
+    view = View(analysis)
+    beside = view.beside(reference) if reference else None
+    pins_file = _pins_file(analysis, view)
+    drawing = draw(analysis, [*view.labels, *(beside or ())])
+    return filled_page(analysis, drawing, view.as_json(), sheet={"reference": beside, "pinsFile": pins_file})
+
+
+def draw(analysis: "Analysis", labels: list[Json]) -> Drawing:
+    """A score is engraved. MIDI, which has no spelling, is a piano roll. Both leave room for the labels."""
+    piece, spans, title = analysis.piece, analysis.spans, analysis.title
+    widest = sorted(
+        (label["onset"], label["room"]) for label in labels if label["onset"] < piece.end - EPSILON
+    )
+    rooms = list(dict(widest).items())
     if piece.spelled:
-        score = score_of(source, piece, spans, title)
+        score = score_of(analysis._original(), piece, spans, title)
         if score.find(".//note/type") is None:  # Durations alone, which verovio would draw as bare heads.
             score = score_of(None, piece, spans, title)
-        lines, glyphs = score_lines(score, piece, spans)
-    lines = lines or list(roll_lines(piece, spans))
-    home, data = main_key(spans), _script_data(piece, spans, lines, pins)
-    overview = [
-        _band(key, home, *(WIDTH / data["end"] * piece.seconds(np.array(ends))))
-        for key, *ends in _keys(spans)
-    ]
+        if (engraved := Drawing(*score_lines(score, piece, rooms))).lines:
+            return engraved
+    return Drawing(list(roll_lines(piece, rooms)), "")
+
+
+def filled_page(
+    analysis: "Analysis",
+    drawing: Drawing,
+    view: Json,
+    *,
+    sheet: Json | None = None,
+    editor: Json | None = None,
+) -> str:
     return TEMPLATES.get_template("page.html").render(
-        title=title,
-        home=_words(home),
-        doubtful=sum(span.confidence < DOUBTFUL for span in spans),
-        overview=overview,
-        lanes=[_lane(line, spans, home) for line in lines],
-        glyphs=glyphs,
-        data=data,
-        sizes={"width": WIDTH, "numeral": NUMERAL_SIZE, "symbol": SYMBOL_SIZE},
+        title=analysis.title,
+        lines=drawing.lines,
+        glyphs=drawing.glyphs,
+        sheet=_sheet(analysis.piece, drawing.lines) | (sheet or {}),
+        view=view,
+        editor=editor,
+        cadences=CADENCE_WORDS,
+        sizes={"numeral": NUMERAL_SIZE, "small": SMALL_SIZE},
     )
 
 
-def _script_data(piece: Piece, spans: list[Span], lines: list[Line], pins: Sequence[Mark]) -> dict[str, Any]:
-    """What playback and the panel of readings need."""
+def _sheet(piece: Piece, lines: list[Line]) -> Json:
+    """What the script needs of the music, which no correction of a label changes."""
 
-    def seconds(times: Any) -> Any:
-        return piece.seconds(np.array(times)).round(3).tolist()
+    def seconds(times: np.ndarray) -> list[float]:
+        return piece.seconds(times).round(4).tolist()
 
-    def pin_row(onset: float, key: Key, label: Label | None) -> list[Any]:
-        index, beat = piece.locate(np.array(onset))
-        place = [round(onset, 6), int(piece.measures["number"][index]), round(float(beat), 4)]
-        return [*place, str(key), numeral(label) if label else ""]
-
-    notes = piece.notes[piece.notes["duration"] > 0]
+    notes, measures = sounding_notes(piece), piece.measures
     starts, stops = seconds(notes["onset"]), seconds(notes["onset"] + notes["duration"])
+    changes = np.unique([0, *piece.tempos["onset"].clip(max=piece.end), piece.end])
+    bars = zip(measures.tolist(), piece.beat_lengths.tolist(), strict=True)
     return {
-        "end": max(seconds(max(piece.end, spans[-1].end)), 0.001),
+        "width": WIDTH,
+        "live": piece.live,
+        "end": piece.end,
+        "tempo": {"times": changes.tolist(), "seconds": seconds(changes)},
         "notes": list(zip(starts, stops, notes["pitch"].tolist(), strict=True)),
-        "lines": [{"seconds": seconds(line.times), "xs": line.xs} for line in lines],
-        "pins": [pin_row(*pin[:3]) for pin in pins],
-        "labels": [
-            {
-                "seconds": row.seconds,
-                "end": seconds(span.end),
-                "pin": [row.onset, row.measure, row.beat],
-                "place": clock(row.seconds) if piece.live else f"Bar {row.measure}, beat {row.beat:.3g}",
-                "pitches": voicing(span.label),
-                "readings": [_reading(*pair) for pair in [(span.label, span.confidence), *span.runners_up]],
-            }
-            for row, span in zip(rows(piece, spans), spans, strict=True)
+        "moments": _moments(piece).round(6).tolist(),
+        "movements": measures["onset"][list(piece.movements)].tolist(),
+        "bars": [
+            {"onset": onset, "end": onset + length, "number": number, "offset": offset, "beat": beat}
+            for (onset, length, number, _, _, _, offset, _), beat in bars
         ],
+        "lines": [line._replace(svg="")._asdict() for line in lines],
     }
 
 
-def _lane(line: Line, spans: list[Span], home: Key) -> dict[str, Any]:
-    first = bisect_right(spans, line.times[0] + EPSILON, key=lambda span: span.end)
-    here = spans[first : bisect_left(spans, line.times[-1] - EPSILON, key=lambda span: span.onset)]
-    bands = [
-        _band(key, home, line.x(start) - 4, line.x(stop) - 4 * (stop < line.times[-1] - EPSILON))
-        for key, start, stop in _keys(here)
-    ]
-    return {"svg": line.svg, "bands": bands, "labels": list(_labels(line, here, first))}
-
-
-def _words(key: Key) -> str:
-    return with_signs(key_in_words(key))
-
-
-def _reading(label: Label, confidence: float) -> dict[str, Any]:
+def _pins_file(analysis: "Analysis", view: View) -> Json:
+    """What the script needs to write a pins file. Each pin, and each reading, gets its line of it."""
+    pins = [(mark, shown, "line") for mark, shown in zip(view.marks, view.pins, strict=True)]
+    for label in view.labels:
+        label["lines"] = {}
+        for text in (label["reading"], *(text for text, _ in label["others"])):
+            reading = view.named[text]
+            pins.append((Mark(label["onset"], reading.key, reading, end=label["end"]), label["lines"], text))
+    pins.sort(key=lambda pin: pin[0].onset)
+    whole = as_pins(analysis.piece, [mark for mark, _, _ in pins], analysis.settings)
+    lines = whole.splitlines(keepends=True)
+    for (_, holder, name), line in zip(pins, lines[-len(pins) :], strict=True):
+        holder[name] = line
+    stem = analysis.source.stem if analysis.source else analysis.title
     return {
-        "key": str(label.key),
-        "numeral": numeral(label),
-        "shown": [with_signs(numeral(label)), _words(label.key), with_signs(symbol(label))],
-        "percent": round(100 * confidence),
+        "name": pins_name(stem + f".{analysis.tune}" * bool(analysis.tune)),
+        "head": "".join(lines[: -len(pins)]),
+        "storage": f"chordpath {sha256(whole.encode(errors='replace')).hexdigest()}",
     }
 
 
-def _keys(spans: list[Span]) -> Iterator[tuple[Key, float, float]]:
-    for key, group in groupby(spans, lambda span: span.label.key):
-        run = list(group)
-        yield key, run[0].onset, run[-1].end
-
-
-def _band(key: Key, home: Key, left: float, right: float) -> dict[str, Any]:
-    """The home key is blue. Hue follows the circle of fifths, and minor keys are darker."""
-    hue = (210 - 67 * (key.tonic - home.tonic)) % 360
-    return {
-        "name": next((name for name in (_words(key), key_name(key)) if 6 + 7 * len(name) < right - left), ""),
-        "words": _words(key),
-        "left": round(left, 1),
-        "width": round(right - left, 1),
-        "colour": f"hsl({hue} {'38% 78%' if key.minor else '75% 87%'})",
-    }
-
-
-def _labels(line: Line, spans: list[Span], first: int) -> Iterator[dict[str, Any]]:
-    """Each label at its notes, nudged aside if its neighbour or the page's edge is too close."""
-    xs, rooms = [line.x(span.onset) for span in spans], [room_for(span) for span in spans]
-    if spans and spans[0].onset < line.times[0] - EPSILON and len(spans) > 1 and xs[1] - xs[0] < rooms[0]:
-        yield from _labels(line, spans[1:], first + 1)  # No room to repeat the chord held from the last line.
-        return
-    for i in range(1, len(xs)):
-        xs[i] = max(xs[i], xs[i - 1] + rooms[i - 1] - 3)
-    limit: float = WIDTH
-    for i in reversed(range(len(xs))):
-        limit = xs[i] = min(xs[i], limit - rooms[i] + 3)
-    for index, (span, x, right) in enumerate(zip(spans, xs, [*xs[1:], WIDTH], strict=False), first):
-        doubtful = span.confidence < DOUBTFUL
-        rival = span.runners_up[0][0] if doubtful and span.runners_up else None
-        yield {
-            "index": index,
-            "left": round(x, 1),
-            "room": round(right - x - 3, 1),
-            "numeral": numeral_parts(numeral(span.label)),
-            "symbol": with_signs(symbol(span.label)),
-            "held": span.onset < line.times[0] - EPSILON,
-            "doubtful": doubtful,
-            "rival": rival
-            and f"{key_name(rival.key)}: " * (rival.key != span.label.key) + with_signs(numeral(rival)),
-        }
+def _moments(piece: Piece) -> np.ndarray:
+    """Where a label may start: with a note, or on a beat that has none."""
+    onsets = frame_bounds(piece, "onset")
+    beats = frame_bounds(piece, "beat")[1:-1] if not piece.live else onsets[:0]
+    after = np.searchsorted(onsets, beats)
+    is_apart = np.minimum(onsets[after] - beats, beats - onsets[after - 1]) > 0.1
+    return np.union1d(onsets[:-1], beats[is_apart])
