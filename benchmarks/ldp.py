@@ -140,7 +140,7 @@ def _viterbi() -> Iterator[Figure]:
         assert path.states.tolist() == first.tolist() == second.tolist()
         beside = f"{ours * 1e3:.1f} ms, librosa {librosa * 1e3:.1f} ms, hmmlearn {hmmlearn * 1e3:.1f} ms"
         name = f"Viterbi on {levels:,} x {states:,}, times as fast as the faster peer"
-        yield Figure(name, min(librosa, hmmlearn) / ours, 2 if states >= 168 else None, beside=beside)
+        yield Figure(name, min(librosa, hmmlearn) / ours, 2 if states >= 168 else 1.5, beside=beside)
 
 
 def _several_dimensions(theta: np.ndarray) -> Iterator[Figure]:

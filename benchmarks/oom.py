@@ -130,6 +130,7 @@ def speed(sources: dict[str, OOM]) -> Iterator[Figure]:
         yield Figure(f"{name}: learning, times as fast as hmmlearn", theirs / ours, beside=beside)
         if source.dim in (7, 32):
             yield from _use(name, model, peer, sequence)
+            yield _decoding(name, peer, sequence)
     for method, title, target in (("best", "Default", 40), ("spectral", "Spectral", 500)):
         ratio, beside = (
             seconds["hmmlearn"] / seconds[method],
@@ -149,6 +150,14 @@ def _use(name: str, model: OOM, peer: object, sequence: np.ndarray) -> Iterator[
         ours, theirs = cpu_seconds(our_way, 5), cpu_seconds(their_way, 3)
         beside = f"{ours / LENGTH * 1e9:.1f} ns and {theirs / LENGTH * 1e9:,.0f} ns a symbol"
         yield Figure(f"{name}: {task}, times as fast as hmmlearn", theirs / ours, target, beside=beside)
+
+
+def _decoding(name: str, peer: CategoricalHMM, sequence: np.ndarray) -> Figure:
+    model = from_hmm(peer.transmat_, peer.emissionprob_, peer.startprob_)
+    ours, theirs = partial(model.hidden_path, sequence), partial(peer.predict, sequence[:, None])
+    beside = f"{np.mean(ours() == theirs()):.1%} of the states agree"
+    ratio = cpu_seconds(theirs, 3) / cpu_seconds(ours, 3)
+    return Figure(f"{name}: the hidden path, times as fast as hmmlearn", ratio, 2, beside=beside)
 
 
 def scale(source: Path) -> Iterator[Figure]:

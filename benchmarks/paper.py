@@ -21,10 +21,14 @@ from chordpath.harmony.paper import training as experiment
 from chordpath.harmony.paper.features import extract
 from chordpath.harmony.paper.training import examples_of, train_paper
 from chordpath.harmony.paper.weights import random_weights
-from chordpath.ldp import total_loss
+from chordpath.ldp import Example, Training, total_loss, train
+from chordpath.ldp.example import pack
+from chordpath.ldp.space import Space
+from chordpath.ldp.steps import smooth_optimum
 from chordpath.music.labelled import LabelledPiece
 
 CONFIG = Path(__file__).parents[1] / "config.yaml"
+STARTS = 100
 COMPARED = 4  # Block training on all eleven mazurkas would take minutes.
 
 
@@ -53,22 +57,10 @@ def default_training() -> Iterator[Figure]:
         "directions": settings["directions"],
         "sweeps": settings["rounds"],
     }
-    seeds = range(settings["seed"], settings["seed"] + settings["restarts"])
-    restarts = {seed: train_paper(scorer, features, seed=seed, **options) for seed in seeds}
-    seed, best = min(restarts.items(), key=lambda restart: restart[1].loss)
-
-    losses = "; ".join(f"{each.history[0].loss:,.0f} to {each.loss:,.0f}" for each in restarts.values())
-    yield Figure(
-        "Random start's loss over trained loss", best.history[0].loss / best.loss, at_least=4, beside=losses
-    )
-    examples = examples_of(scorer, features)
-    starts = np.array([total_loss(examples, random_weights(seed)) for seed in range(100)]) / best.loss
-    spread = f"{starts.min():.1f} to {starts.max():.1f}; {np.sum(starts >= 4)} are 4 or more"
-    yield Figure("The same, median of 100 random starts", float(np.median(starts)), at_least=4, beside=spread)
-    again = train_paper(scorer, features, seed=seed, **options)
-    yield Figure(
-        "Change in the weights when a seed is run again", np.abs(again.theta - best.theta).max(), at_most=0
-    )
+    best = train_paper(scorer, features, seed=0, threads=1, **options)
+    again = train_paper(scorer, features, seed=0, threads=2, **options)
+    yield Figure("Change in the weights on two threads", np.abs(again.theta - best.theta).max(), at_most=0)
+    yield from dependability(examples_of(scorer, features), best)
 
     references = {each.name: each.spans for each in test}
     ours, theirs = (
@@ -81,6 +73,24 @@ def default_training() -> Iterator[Figure]:
     yield Figure("music21's errors a measure over ours, on the test pieces", ratio, at_least=1, beside=beside)
     for name in ("key", "root", "quality"):
         yield Figure(f"Points of `{name}` above music21", ours[name] - theirs[name], beside=both[name])
+
+
+def dependability(examples: list[Example], trained: Training) -> Iterator[Figure]:
+    """No step raises the loss, so a training ends no higher than its first step, which is all that is run."""
+    packs, firsts = pack(examples), []
+    for seed in range(STARTS):
+        start = random_weights(seed)
+        space = Space([example.trellis for example in examples], start, None, ())
+        firsts.append(
+            total_loss(packs, smooth_optimum(packs, start, space, np.random.default_rng(seed), map))
+        )
+    assert firsts[0] == trained.history[1].loss
+    best = min(train(examples, trained.theta, threads=1).loss, *firsts)
+    beside = f"best {best:,.0f}; jumps {min(firsts):,.0f} to {max(firsts):,.0f}; default {trained.loss:,.0f}"
+    near = np.count_nonzero(np.array(firsts) <= 1.05 * best)
+    yield Figure(
+        f"Of {STARTS} random starts, those that end within 5% of the best loss", near, 95, beside=beside
+    )
 
 
 def mazurkas() -> Iterator[Figure]:

@@ -9,8 +9,8 @@ properties:
     pattern: '^(numeral|symmetric_difference|.+:\w+)$'
     description: numeral, symmetric_difference or FILE.py:FUNCTION
     default: symmetric_difference
-  search: {type: string, enum: [beam, exact], default: beam}
-  directions: {type: string, enum: [coordinate, random, conjugate], default: coordinate}
-  rounds: {type: integer, minimum: 1, maximum: 10000, default: 10}
-  restarts: {type: integer, minimum: 1, maximum: 1000, default: 2}
+  search: {type: string, enum: [beam, exact], default: exact}
+  directions: {type: string, enum: [coordinate, random, conjugate], default: conjugate}
+  rounds: {type: integer, minimum: 1, maximum: 10000, default: 3}
+  restarts: {type: integer, minimum: 1, maximum: 1000, default: 1}
   seed: {type: integer, minimum: 0, default: 0}

@@ -169,10 +169,11 @@ class _Search:
 
     def _as_hmm(self, free: Candidate, grown: Candidate, limit: int) -> list[Candidate]:
         """An HMM has far fewer parameters, but takes longer to find. Give up unless a try comes near."""
-        if self._trained(Automaton.of(free.automaton.fit(), hmm=True), 20).loss > 1.02 * free.loss:
+        if self._trained(Automaton.of(free.automaton.fit(), hmm=True), 20).loss > 1.06 * free.loss:
             return []
         start = self._shrunk(grown, min(2 * free.automaton.dim + 16, 96), 0).automaton
-        return [self._pruned(self._trained(Automaton.of(start.fit(), hmm=True), 300), limit)]
+        hmm = self._trained(Automaton.of(start.fit(), hmm=True), 100)
+        return [self._pruned(self._trained(hmm.automaton, 200), limit)] if hmm.loss < 1.02 * free.loss else []
 
     def _pruned(self, best: Candidate, limit: int) -> Candidate:
         """Drop states, in ever smaller groups, until the hold-out clearly minds. Keep the best on the way."""
