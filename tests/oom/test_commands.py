@@ -65,7 +65,7 @@ def test_whole_words_are_fitted_sampled_and_scored(tmp_path):
     assert "1,800 characters in 600 whole strings" in command("fit", data, "--whole", "--out", model).stdout
     assert float(command("score", model, data).stdout.split()[4]) == pytest.approx(0.918 / 4, abs=0.01)
     drawn = command("sample", model, "-n", 30).stdout
-    assert len(drawn.splitlines()) == 30 and set(drawn.splitlines()) == {"t h e", "c a t"}
+    assert len(drawn.splitlines()) == 30 and set(drawn.splitlines()) == {"the", "cat"}
     data.write_text(drawn)
     assert command("score", model, data).stdout.split()[5:7] == ["120", "0"]
 

@@ -27,7 +27,16 @@ class Validity(NamedTuple):
 
 
 def validity(model: OOM, length: int = 4, *, tolerance: float = 1e-9) -> Validity:
-    """Check the conditions, the fourth for words up to `length`: no finite check covers all words."""
+    """Check the four conditions of the paper's definition 1.
+
+    Args:
+        model: The OOM, whose floor plays no part.
+        length: Probabilities are checked for the words up to this length, since no finite check covers all.
+        tolerance: The error that counts as rounding.
+
+    >>> bool(validity(OOM([[[0.25]], [[0.75]]], [1])))
+    True
+    """
 
     def close(values: np.ndarray, to: np.ndarray | float) -> bool:
         return bool(np.abs(values - to).max() <= tolerance)
@@ -52,11 +61,20 @@ def word_functionals(model: OOM, length: int) -> np.ndarray:
 
 
 def word_probabilities(model: OOM, length: int) -> np.ndarray:
+    """[symbols ** length] the probability of every word of a length, in the order of `itertools.product`.
+
+    >>> word_probabilities(OOM([[[0.25]], [[0.75]]], [1]), 2)
+    array([0.0625, 0.1875, 0.1875, 0.5625])
+    """
     return word_functionals(model, length) @ model.initial
 
 
 def minimise(model: OOM, *, tolerance: float = 1e-9) -> OOM:
-    """An equivalent model of the least dimension: drop what no word reaches, then what no word reveals."""
+    """Find an equivalent model of the least dimension: drop what no word reaches, then what no word reveals.
+
+    >>> minimise(OOM(np.full((2, 3, 3), 1 / 6), [1, 0, 0])).dim
+    1
+    """
     reached = _span(model.operators, model.initial, tolerance)
     operators, initial, weights = (
         reached.T @ model.operators @ reached,

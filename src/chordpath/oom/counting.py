@@ -22,10 +22,19 @@ MAX_WINDOWS = 1 << 24
 
 
 class OnlineLearner:
-    """Counts windows of a past word, a symbol and a future word as they arrive.
+    """The paper's counting learner, for symbols that keep arriving from a source that may change.
 
-    A count fades to half in `half_life` symbols, so the model follows a source that shifts.
-    Give the characteristic `events`, or `dim` and perhaps the `length` of the words to choose them from.
+    Args:
+        symbols: The alphabet.
+        dim: The most dimensions. Give this or `events`.
+        events: The characteristic events, as for `interpretable`.
+        length: Of the words that events are chosen from.
+        half_life: A count fades to half in so many symbols.
+
+    >>> learner = OnlineLearner("ab", dim=2, half_life=100)
+    >>> learner.update("ab" * 200)
+    >>> learner.model().predict("a")["b"] > 0.9
+    True
     """
 
     def __init__(

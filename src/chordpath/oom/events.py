@@ -20,7 +20,17 @@ class Fingerprint(NamedTuple):
 
 
 def interpretable(model: OOM, events: Events | None = None) -> OOM:
-    """The equivalent model in which entry i of a state is the probability that event i comes next."""
+    """Find the equivalent model in which entry i of a state is the probability that event i comes next.
+
+    Args:
+        model: A minimal OOM.
+        events: `dim` lists of words that together hold each word of one length once. By default they are the
+            `characteristic_events`.
+
+    >>> model = OOM([[[0, 0.5], [0.5, 0.5]], [[0, 0], [0.5, 0]]], [1 / 3, 2 / 3], "ab")
+    >>> interpretable(model, [["a"], ["b"]]).initial.round(2)
+    array([0.83, 0.17])
+    """
     basis = _functionals(model, characteristic_events(model) if events is None else events)
     if len(basis) != model.dim:
         raise InputError(f"a model of dimension {model.dim} needs as many events, not {len(basis)}")
@@ -46,9 +56,15 @@ def characteristic_events(model: OOM) -> list[list[tuple]]:
 def fingerprint(
     model: OOM, data: Any = None, *, events: Events | None = None, steps: int = 20_000, seed: int = 0
 ) -> Fingerprint:
-    """The states along `data`, or along a generated run, as the probabilities of three events.
+    """Trace a model's states as the probabilities of three events (the paper's figure 5).
 
-    By default the events are those along which the states spread most.
+    Args:
+        model: The OOM.
+        data: The sequences to follow. By default the model generates about `steps` symbols from `seed`.
+        events: Three lists of words. By default, those along which the states spread most.
+
+    Returns:
+        The `points` [length, 3], and the `events`.
     """
     states = model.states(_run(model, steps, seed) if data is None else data)
     events = _most_varied(model, states) if events is None else events

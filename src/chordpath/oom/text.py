@@ -84,8 +84,10 @@ def read_strings(
             if not lines:
                 raise InputError("there are no symbols in it")
             rows = _without_lengths([words for _, words in lines])
-            listed = sum(len(words) <= 1 for _, words in lines) >= 0.9 * len(lines)
-            unit = unit or (_unit(rows, names) if names else "characters" if listed else "words")
+            listed = sum(len(words) <= 1 for _, words in lines) / len(lines)
+            if names:
+                unit = unit or ("characters" if listed == max(map(len, names)) == 1 else _unit(rows, names))
+            unit = unit or ("characters" if listed >= 0.9 else "words")
             if unit == "characters":
                 strings += ["".join(words) if len(words) <= 1 else line.strip() for line, words in lines]
             else:
@@ -100,6 +102,8 @@ def as_line(sequence: Iterable[Hashable], symbols: Sequence, unit: Unit | None =
     if unit == "characters" and max(map(len, names.values()), default=1) > 1:
         raise InputError("this model's symbols are not single characters")
     joined = unit == "characters" or any(map(_SEPARATOR.match, names.values()))
+    if END in symbols and not unit:  # Strings of letters are words.
+        joined |= all(len(text) == 1 and text.isalpha() for text in names.values())
     return ("" if joined else " ").join(map(names.__getitem__, sequence)) or EMPTY
 
 

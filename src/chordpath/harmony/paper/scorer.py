@@ -68,7 +68,13 @@ KEY_REACH = 8  # Frames on each side that bear on the belief in a key.
 
 @dataclass(frozen=True, eq=False)
 class PaperScorer:
-    """The weights know nothing of `states`, so those learned on one label set apply to any other."""
+    """The trellis of the paper's model, for `Model` and for training.
+
+    Args:
+        states: The labels to choose from, as from `label_set`; by default every key's triads. The weights
+            know nothing of them, so those learned on one label set apply to any other.
+        level: What gets one label: a "beat" or a "measure".
+    """
 
     states: np.ndarray = field(default_factory=every_triad)
     level: Level = "beat"
