@@ -18,7 +18,7 @@ def frame_bounds(piece: Piece, level: "Level") -> np.ndarray:
     if level == "onset":
         starts = _onsets(piece)
     elif level == "beat":
-        starts = _beats(piece)
+        starts = np.union1d(piece.measures["onset"], piece.beats()[0])
     elif level == "measure":
         starts = piece.measures["onset"]
     else:
@@ -40,15 +40,3 @@ def _onsets(piece: Piece) -> np.ndarray:
     while firsts[-1] < len(onsets):
         firsts.append(next_cluster[firsts[-1]])
     return onsets[firsts[:-1]]
-
-
-def _beats(piece: Piece) -> np.ndarray:
-    """Every bar line, and the beats after it. A pickup's beats are those of the full bar."""
-    measures, lengths = piece.measures, piece.beat_lengths
-    skipped = np.floor((measures["offset"] + EPSILON) / lengths)
-    counts = np.ceil((measures["offset"] + measures["duration"] - EPSILON) / lengths) - skipped
-    counts = np.maximum(counts, 1).astype(int)
-    measure = np.repeat(np.arange(len(measures)), counts)
-    beat = np.arange(len(measure)) - (np.cumsum(counts) - counts)[measure] + skipped[measure]
-    into_measure = np.maximum(beat * lengths[measure] - measures["offset"][measure], 0)
-    return measures["onset"][measure] + into_measure
