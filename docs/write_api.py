@@ -32,7 +32,8 @@ def page() -> str:
 
 
 def _public(package: Any) -> dict[str, Any]:
-    values = {name: getattr(package, name) for name in sorted(getattr(package, "__all__", ()), key=str.lower)}
+    names = sorted(getattr(package, "__all__", ()), key=str.lower)
+    values = {name: getattr(__import__(package.__name__, fromlist=[name]), name) for name in names}
     return {name: value for name, value in values.items() if not hasattr(value, "__path__")}
 
 
@@ -42,14 +43,13 @@ def _entry(name: str, value: Any) -> Iterator[str]:
         yield f"A constant of type `{type(value).__name__}`."
         return
     yield from _described(name, value)
+    home = value.__name__ if inspect.ismodule(value) else value.__module__
     for member, inner in vars(value).items() if inspect.isclass(value) or inspect.ismodule(value) else ():
-        function = getattr(inner, "fget", inner.func if isinstance(inner, cached_property) else None)
-        is_own = getattr(getattr(value, member, None), "__module__", None) in (
-            getattr(value, "__module__", 0),
-            value.__name__,
-        )
-        if not member.startswith("_") and (function or is_own) and (function or inner).__doc__:
-            yield from _described(f"{name}.{member}", inner if function else getattr(value, member))
+        is_property = isinstance(inner, property | cached_property)
+        shown = inner if is_property else getattr(value, member, None)
+        is_own = is_property or (callable(shown) and getattr(shown, "__module__", "") == home)
+        if is_own and shown.__doc__ and not member.startswith("_"):
+            yield from _described(f"{name}.{member}", shown)
 
 
 def _described(name: str, value: Any) -> Iterator[str]:

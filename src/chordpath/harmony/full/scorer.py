@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,13 @@ REMEMBERED = 32  # Stretches, so that a new pin runs the network only where it m
 MARGIN = 0.3
 
 
+@lru_cache(1)
+def _at_onsets(piece: Piece) -> tuple[np.ndarray, Inputs]:
+    """The frames between onsets and their inputs. Choosing the style and each decoding need the same."""
+    bounds = frame_bounds(piece, "onset")
+    return bounds, inputs_of(piece, bounds)
+
+
 @dataclass(frozen=True, eq=False)
 class NetworkScorer:
     onnx: bytes
@@ -55,9 +62,8 @@ class NetworkScorer:
         """The style that the network hears in the piece, or in the first stretch of a long one."""
         if not self.styles:
             return ""
-        bounds = frame_bounds(piece, "onset")
-        claims = np.zeros((len(bounds) - 1, KEYS), np.float32)
-        return self._stretch(piece, lambda: inputs_of(piece, bounds), claims, "", 0)[0]
+        bounds, inputs = _at_onsets(piece)
+        return self._stretch(piece, inputs, np.zeros((len(bounds) - 1, KEYS), np.float32), "", 0)[0]
 
     def lattice(
         self,
@@ -68,13 +74,13 @@ class NetworkScorer:
         pins: Sequence[Mark] = (),
         style: str = "",
     ) -> Lattice:
-        onsets = frame_bounds(piece, "onset")
+        onsets, inputs = _at_onsets(piece)
         if level in (None, "onset"):
             heard_at, bounds = onsets, (grid := with_edges(onsets, pins))
         else:
             bounds = np.union1d(grid := frame_bounds(piece, level or "onset"), onsets)
             heard_at = bounds = bounds[np.diff(bounds, prepend=-1) > EPSILON]
-        inputs = inputs_of(piece, heard_at)
+            inputs = inputs_of(piece, heard_at)
         passage = passages(inputs, np.diff(heard_at))
         # A pin's edge divides a frame in two, but the network hears the frame whole.
         frame = np.searchsorted(heard_at, bounds[:-1] + EPSILON) - 1
@@ -115,12 +121,12 @@ class NetworkScorer:
         """The style, and the fields of `Candidates`. `claims` is the belief set aside for each key."""
         parts = []
         for start in range(0, len(claims), STRETCH):
-            style, fields = self._stretch(piece, lambda: inputs, claims, style, start)
+            style, fields = self._stretch(piece, inputs, claims, style, start)
             parts.append(fields)
         return style, list(map(np.concatenate, zip(*parts, strict=True)))
 
     def _stretch(
-        self, piece: Piece, inputs: Callable[[], Inputs], claims: np.ndarray, style: str, start: int
+        self, piece: Piece, inputs: Inputs, claims: np.ndarray, style: str, start: int
     ) -> tuple[str, list[np.ndarray]]:
         """Run the network on the frames from `start`, unless it just has."""
         first, stop = max(start - CONTEXT, 0), min(start + STRETCH, len(claims))
@@ -128,7 +134,7 @@ class NetworkScorer:
         question = (piece, len(claims), start, claims[first : stop + CONTEXT].tobytes())
         if answer := self._remembered.get((*question, style)):
             return answer
-        pitches, frames, origin = inputs()
+        pitches, frames, origin = inputs
         given = {
             "pitches": pitches.take(rows, 0, mode="clip"),
             "frames": frames.take(rows, 0, mode="clip"),
