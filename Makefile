@@ -3,7 +3,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint data benchmarks models pins
+.PHONY: run test lint data benchmarks models api pins
 
 run: .venv/has-base
 	$(BIN)/chordpath run $(ARGS)
@@ -33,6 +33,10 @@ models: .venv/has-train
 	  ln -sfn "$$found" results/benchmark/data/corpora/$$name || exit 1; \
 	done
 	$(BIN)/chordpath run --directory results/benchmark --configfile workflow/configs/benchmark.yaml $(ARGS)
+
+# Write the API reference from the docstrings.
+api: .venv/has-train
+	$(BIN)/python docs/write_api.py
 
 # Pin the versions that .venv holds.
 pins: .venv/has-dev .venv/has-cluster .venv/has-train

@@ -1,5 +1,6 @@
 import ast
 import re
+import runpy
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -61,3 +62,8 @@ def test_the_source_takes_no_name_from_a_lazy_package():
         if module in lazy and not find_spec(f"{module}.{name}")
     ]
     assert hidden == []
+
+
+def test_the_api_reference_is_current():
+    written = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    assert written == runpy.run_path(str(ROOT / "docs/write_api.py"))["page"](), "run `make api`"

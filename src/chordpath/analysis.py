@@ -22,6 +22,7 @@ from chordpath.harmony.analyser import label_piece, style_of, unmet_pins
 from chordpath.harmony.lattice import Level
 from chordpath.harmony.model import SHIPPED, Model
 from chordpath.music.label import Key, Mark, Span
+from chordpath.music.meter import Meter, parse_meter
 from chordpath.music.numeral import numeral, symbol
 from chordpath.music.piece import Piece
 
@@ -213,7 +214,7 @@ def analyze(
     level: Level | None = None,
     key: str | Key | None = None,
     pins: str | Path | Sequence[Mark] = (),
-    meter: str | None = None,
+    meter: str | Meter | None = None,
     pickup: float | None = None,
     without_parts: Iterable[str | int] = (),
     tune: str | int | None = None,
@@ -263,7 +264,8 @@ def analyze(
     key = parse_key(key.strip()) if isinstance(key, str) else key
     path = Path(source).absolute() if isinstance(source, str | Path) else None
     parts = tuple(map(str, [without_parts] if isinstance(without_parts, str) else without_parts))
-    settings = Settings(path.name if path else "", (style or "").strip().lower(), meter or "", pickup, parts)
+    meter = "{}/{}".format(*parse_meter(meter)) if meter else ""
+    settings = Settings(path.name if path else "", (style or "").strip().lower(), meter, pickup, parts)
     remarks = []
     if isinstance(pins, str | Path):
         settings, remarks = _with_saved(settings, pins)
@@ -331,12 +333,7 @@ def _piece(
         if chords is None:
             raise InputError("give a piece to analyse, or chords such as 'C | Am7 | Dm7 G7 | C'")
         return piece_of_chart(chords, settings.meter, settings.pickup)
-    bars: dict = {
-        name: value
-        for name, value in zip(("meter", "pickup"), settings[2:4], strict=True)
-        if value not in NOT_GIVEN
-    }
-    read = partial(read_piece, source, tune=tune, **bars)
+    read = partial(read_piece, source, tune=tune, meter=settings.meter or None, pickup=settings.pickup)
     piece = read(without_parts=settings.without_parts)
     # Neither the chords of an earlier result nor those that stand for ignored symbols are the music.
     sounding = {piece.parts[part] for part in np.unique(piece.notes["part"]) if part < len(piece.parts)}

@@ -145,7 +145,7 @@ def test_a_pins_file_brings_its_settings(chorale, tmp_path):
     assert chordpath.analyze(chorale, pins=pins, style="chorale").style == "chorale"
 
 
-@pytest.mark.parametrize("module", ["analysis", "batch"])
+@pytest.mark.parametrize("module", ["analysis", "batch", "music.label"])
 def test_the_examples_in_the_docstrings(module):
     failed, tried = doctest.testmod(import_module(f"chordpath.{module}"))
     assert (failed, tried > 0) == (0, True)

@@ -36,6 +36,12 @@ CADENCES = ("PAC", "IAC", "HC", "DC", "EC", "PC")
 
 
 class Key(NamedTuple):
+    """A major or minor key. Its `tonic`, like every pitch of a label, counts fifths from C: F is -1, G is 1.
+
+    >>> Key.parse("f#"), str(Key(-2, minor=False))
+    (Key(tonic=6, minor=True), 'Bb')
+    """
+
     tonic: int
     minor: bool
 
@@ -54,7 +60,11 @@ class Key(NamedTuple):
 
 
 class Chord(NamedTuple):
-    """What a chord symbol says: a chord without a key. The bass need not be a chord tone."""
+    """What a chord symbol says: a chord without a key. The bass need not be a chord tone.
+
+    `root` and `bass` count fifths from C. `quality` is as in an analysis's TSV, and `added` holds names such
+    as `9` and `#11`. `parse_symbol` makes a chord, and `symbol` names one.
+    """
 
     root: int
     quality: str
@@ -70,6 +80,11 @@ class Label(NamedTuple):
 
     `tonicized` equals `key` unless the chord is applied; for an augmented sixth it always does.
     A cadential six-four is the tonic triad over the dominant bass, with `cadential` set.
+    `root` and `bass` count fifths from C. `parse_numeral` makes a label, and `numeral` and `symbol` name one.
+
+    >>> label = Label(Key(0, False), tonicized=Key(1, False), root=2, quality="dom7", bass=6)  # C: V65/V
+    >>> label.inversion, label.tones
+    (1, (2, 6, 3, 0))
     """
 
     key: Key
@@ -98,7 +113,17 @@ class Label(NamedTuple):
 
 
 class Span(NamedTuple):
-    """A label over a stretch of a piece, in quarter notes. An analysis is a list of these in order."""
+    """A label over a stretch of a piece, in quarter notes. An analysis is a list of these in order.
+
+    Attributes
+    ----------
+    confidence, runners_up
+        The chance that the whole label is right, and the next likeliest labels with theirs.
+    added
+        Tones beside those of the label, such as `9` and `#11`.
+    cadence, cadence_confidence, phrase_end
+        One of `PAC IAC HC DC EC PC` if it arrives on this chord, its chance, and whether a phrase ends here.
+    """
 
     onset: float
     duration: float
@@ -106,7 +131,7 @@ class Span(NamedTuple):
     confidence: float = 1.0
     runners_up: tuple[tuple[Label, float], ...] = ()
     added: tuple[str, ...] = ()  # Names in `ADDED_TONES`.
-    cadence: str = ""  # One of `CADENCES`, if it arrives on this chord.
+    cadence: str = ""  # One of `CADENCES`.
     cadence_confidence: float = 1.0
     phrase_end: bool = False
     given: Literal["all", "chord", "key"] = "all"  # What a reference states. The rest of its label is filler.
@@ -119,7 +144,8 @@ class Span(NamedTuple):
 class Mark(NamedTuple):
     """What a label file, a pin or a chord symbol says from one moment on.
 
-    That is a whole label with its key, a key alone, a chord alone, or only a cadence.
+    That is a whole label with its key, a key alone, a chord alone, or only a cadence. Times are in quarter
+    notes. As a pin it holds until `end`, or without one at its `onset` only. A `cadence` of "" forbids one.
     """
 
     onset: float

@@ -40,6 +40,19 @@ class Piece:
 
     `live` marks a performance whose measures are only a clock: they say nothing of the metre.
     `seconds` counts from the first of `tempos`, which lies before zero if a recording starts earlier.
+
+    Attributes
+    ----------
+    notes
+        Shape (notes,), with the fields `onset` and `duration` in quarter notes, the MIDI `pitch`, its
+        `spelling` in fifths from C or -128 if unknown, and the index of its `part` in `parts`.
+    measures
+        Shape (measures,), with `onset`, `duration`, the printed `number`, `ending`, `numerator`,
+        `denominator`, the `offset` that a pickup lacks at its start, and the key `signature` in sharps.
+    tempos
+        Shape (tempos,), with `onset` and `seconds_per_quarter`.
+    movements, symbols, notices
+        The index of each movement's first measure, the file's chord symbols, and what reading it guessed.
     """
 
     notes: np.ndarray

@@ -11,8 +11,9 @@ from chordpath.formats.chord_symbols import voiced
 from chordpath.formats.labels.printed_bars import PrintedBar, printed_bars
 from chordpath.formats.labels.statements import LabelFile, Statement, parse_key
 from chordpath.formats.limits import check_size
-from chordpath.formats.score import Bar, lay_out, written_meter
+from chordpath.formats.score import Bar, lay_out
 from chordpath.music.label import CADENCES, Key, Mark
+from chordpath.music.meter import parse_meter
 from chordpath.music.numeral import parse_numeral, symbol
 from chordpath.music.piece import Piece
 from chordpath.music.symbols import parse_symbol
@@ -27,7 +28,7 @@ _NUMERALS = re.compile(r"([A-Ga-g][#b]*: +)?[#b-]*([IViv]+(?![a-z]{4})|N6|Ger|It
 _BAR_LINE = re.compile(r":?\|+(?::|\]|\s\|:)?")
 _SEPARATOR = re.compile(r"[;\u2192]|,(?![^( ]{0,20}\))|->|(?<=\s)[-\u2013](?=\s)|[-\u2013](?=[A-G])")
 _REPEAT_MARK = re.compile(r"\(?(\d\.?|[xX\u00d7]\d+|\d+[xX\u00d7])\)?")  # Repeats are not unfolded.
-_METER = re.compile(r"\(?(\d{1,4})/(\d{1,4})\)?")
+_METER = re.compile(r"\(?(\d{1,4}/\d{1,4})\)?")
 
 
 class TypedBar(NamedTuple):
@@ -54,7 +55,7 @@ def is_chart(lines: list[str]) -> bool:
 
 def piece_of_chart(text: str, meter: str = "", pickup: float | None = None) -> Piece:
     """A piece of block chords whose `symbols` are the chart's. The first bar has `pickup` beats, if given."""
-    chart = _parsed(text, Chart(_meter(meter or "4/4"), pickup or 0))
+    chart = _parsed(text, Chart(parse_meter(meter or "4/4"), pickup or 0))
     bars: list[PrintedBar] = []
     measures, onset = [], 0.0
     for _, of_movement in groupby(chart.bars, lambda bar: bar.movement):
@@ -122,13 +123,6 @@ def _shares(words: int, beats: int) -> list[float]:
     return [edge / beats for edge in accumulate(lengths, initial=0)]
 
 
-def _meter(text: str) -> tuple[int, int]:
-    match = _METER.fullmatch(text.replace(" ", ""))
-    if not match or not (meter := written_meter([(match[1], match[2])])):
-        raise InputError(f"{text[:40]!r} is not a meter such as 3/4")
-    return meter
-
-
 def _beat_length(meter: tuple[int, int]) -> float:
     return (12 if meter[0] > 3 and meter[0] % 3 == 0 else 4) / meter[1]
 
@@ -159,7 +153,7 @@ def _set(chart: Chart, name: str, value: str) -> None:
     elif name == "key":
         chart.key = parse_key(value)
     elif name in ("time", "meter"):
-        chart.meter = _meter(value)
+        chart.meter = parse_meter(value)
     elif name in ("pickup", "movement"):
         if not re.fullmatch(r"\d{1,4}(\.\d+)?", value):
             raise InputError(f"the {name} {value[:40]!r} is not a number")
@@ -190,7 +184,7 @@ def _bars_in(line: str, chart: Chart) -> Iterator[list[str]]:
         cells = [cell for cell in _SEPARATOR.split(line) if cell.strip()]
     for cell in cells:
         if meter := _METER.match(cell := cell.strip()):
-            chart.meter = _meter(meter[0])
+            chart.meter = parse_meter(meter[1])
         beats = round(4 * chart.meter[0] / chart.meter[1] / _beat_length(chart.meter))
         words = _words(cell[meter.end() :] if meter else cell, beats)
         if "|" in line or cells[1:]:
