@@ -114,12 +114,10 @@ def music21_reads_romantext(analysis: Analysis, path: Path) -> bool:
     def pitch(note: object) -> int:
         return parse_pitch(note.name)
 
-    parsed, found = converter.parse(path, format="romantext", forceSource=True), []
-    for score, first in zip(getattr(parsed, "scores", [parsed]), analysis.piece.movements, strict=True):
-        start = analysis.piece.measures["onset"][first]
-        for chord in score.parts[0].flatten().getElementsByClass("RomanNumeral"):
-            key = Key(pitch(chord.key.tonic), chord.key.mode == "minor")
-            found.append((start + chord.offset, key, {*map(pitch, chord.pitches)}, pitch(chord.bass())))
+    score, found = converter.parse(path, format="romantext", forceSource=True), []
+    for chord in score.parts[0].flatten().getElementsByClass("RomanNumeral"):
+        key = Key(pitch(chord.key.tonic), chord.key.mode == "minor")
+        found.append((chord.offset, key, {*map(pitch, chord.pitches)}, pitch(chord.bass())))
     expected = [(onset, label.key, set(label.tones), label.bass) for onset, _, label, *_ in analysis.spans]
     return agree(changes(found), changes(expected))
 

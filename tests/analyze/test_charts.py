@@ -56,7 +56,7 @@ def test_chords_share_their_bar(text, options, expected):
         ("C | G\nAm Fx", (), "bar 4: 'Fx'"),
         ("I | IV | V", (), "'I' is not a chord symbol"),
         ("| | N.C.", (), "there are no chords"),
-        ("C", ("three",), "not a meter"),
+        ("C", ("three",), "such as 3/4"),
         ("C | G", ("3/4", 4), "does not fit"),
         ("C|" * 60_000, (), "more than 50,000 measures"),
     ],

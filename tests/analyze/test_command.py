@@ -46,7 +46,7 @@ def test_bad_files_are_named_and_stop_nothing(chorale, tmp_path):
         (["--without", "Tuba"], "has no part 'Tuba'"),
         (["--model", "absent"], "absent"),
         (["--style", "baroque"], "not a style"),
-        (["--meter", "waltz"], "not a meter"),
+        (["--meter", "waltz"], "such as 3/4"),
         (["--chords", "C | H"], "not a chord symbol"),
         (["--pin", "absent.txt"], "absent.txt"),
         (["other.mid", "--pin", "pins.txt"], "corrects one piece"),

@@ -11,7 +11,7 @@ from chordpath.formats.chord_symbols import voiced
 from chordpath.formats.labels.printed_bars import PrintedBar, printed_bars
 from chordpath.formats.labels.statements import LabelFile, Statement, parse_key
 from chordpath.formats.limits import check_size
-from chordpath.formats.score import Bar, lay_out
+from chordpath.formats.score import Bar, lay_out, written_meter
 from chordpath.music.label import CADENCES, Key, Mark
 from chordpath.music.meter import parse_meter
 from chordpath.music.numeral import parse_numeral, symbol
@@ -28,7 +28,7 @@ _NUMERALS = re.compile(r"([A-Ga-g][#b]*: +)?[#b-]*([IViv]+(?![a-z]{4})|N6|Ger|It
 _BAR_LINE = re.compile(r":?\|+(?::|\]|\s\|:)?")
 _SEPARATOR = re.compile(r"[;\u2192]|,(?![^( ]{0,20}\))|->|(?<=\s)[-\u2013](?=\s)|[-\u2013](?=[A-G])")
 _REPEAT_MARK = re.compile(r"\(?(\d\.?|[xX\u00d7]\d+|\d+[xX\u00d7])\)?")  # Repeats are not unfolded.
-_METER = re.compile(r"\(?(\d{1,4}/\d{1,4})\)?")
+_METER = re.compile(r"\(?(\d{1,4})/(\d{1,4})\)?")
 
 
 class TypedBar(NamedTuple):
@@ -184,7 +184,7 @@ def _bars_in(line: str, chart: Chart) -> Iterator[list[str]]:
         cells = [cell for cell in _SEPARATOR.split(line) if cell.strip()]
     for cell in cells:
         if meter := _METER.match(cell := cell.strip()):
-            chart.meter = parse_meter(meter[1])
+            chart.meter = written_meter([(meter[1], meter[2])]) or parse_meter(meter[0])  # A cadenza's too.
         beats = round(4 * chart.meter[0] / chart.meter[1] / _beat_length(chart.meter))
         words = _words(cell[meter.end() :] if meter else cell, beats)
         if "|" in line or cells[1:]:

@@ -18,24 +18,24 @@ def as_romantext(piece: Piece, spans: list[Span], title: str, style: str = "") -
     for number, bars in groupby(printed_bars(piece), lambda bar: bar.movement):
         if number in movements:
             lines += ["", *[f"Movement: {number}"] * bool(piece.movements[1:])]
-            lines += _lines(list(bars), with_gaps(movements[number]))
+            lines += _lines(list(bars), with_gaps(movements[number]), is_last=number == max(movements))
     return "\n".join(lines) + "\n"
 
 
-def _as_music21_counts(bars: list[PrintedBar]) -> Iterator[PrintedBar]:
-    """music21 gives every bar but a pickup the length of its meter, and fills any gap in the numbers."""
+def _as_music21_counts(bars: list[PrintedBar], is_last: bool) -> Iterator[PrintedBar]:
+    """music21 gives each bar its meter's length, but for an opening pickup. It fills gaps in the numbers."""
     skipped = 0
     for index, bar in enumerate(bars):
         jump = bar.number - bars[index - 1].number - 1 if index else 0
         skipped += max(jump, 0) if bar.letter else jump  # A second ending goes back to its first's number.
         lacking = 4 * bar.meter[0] / bar.meter[1] - bar.length
-        may_be_short = bar.number == index == 0 if bar.offset else bar is bars[-1]
+        may_be_short = bar.number == bar.onset == 0 if bar.offset else is_last and bar is bars[-1]
         is_regular = abs(lacking) < EPSILON or (lacking > 0 and may_be_short)
         yield (bar if is_regular else bar.fitted())._replace(number=bar.number - skipped)
 
 
-def _lines(printed: list[PrintedBar], spans: list[Span]) -> Iterator[str]:
-    bars = list(_as_music21_counts(printed))
+def _lines(printed: list[PrintedBar], spans: list[Span], *, is_last: bool) -> Iterator[str]:
+    bars = list(_as_music21_counts(printed, is_last))
     if renumbered := [bar.number for bar in bars] != [bar.number for bar in printed]:
         yield "Note: The score skips or repeats some bar numbers. Here the bars are counted straight on."
     key, held, meter = spans[0].label.key, "NC", ""
