@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
+from textwrap import dedent
 from typing import Any
 
 PAGE = Path(__file__).with_name("api.md")
@@ -68,16 +69,16 @@ def _described(name: str, value: Any) -> Iterator[str]:
 
 
 def _markdown(docstring: str) -> Iterator[str]:
-    """NumPy's style: a section's terms become a list, and examples become code."""
-    opening, *sections = re.split(r"^(\w[\w ]*)\n-{3,}\n", docstring, flags=re.MULTILINE)
+    """In NumPy's style or Google's, a section's terms become a list, and its examples become code."""
+    opening, *sections = re.split(r"^([A-Z]\w+)(?:\n-{3,}|:)\n", docstring, flags=re.MULTILINE)
     for heading, body in [("", opening), *zip(sections[::2], sections[1::2], strict=True)]:
         yield f"*{heading}*" * bool(heading)
-        for paragraph in body.strip("\n").split("\n\n"):
+        for paragraph in map(dedent, body.strip("\n").split("\n\n")):
             if paragraph.startswith(">>>"):
                 yield f"```pycon\n{paragraph}\n```"
-            elif heading and "\n    " in paragraph:
-                listed = re.sub(r"^(\S.*)", r"- `\1`", paragraph, flags=re.MULTILINE)
-                yield re.sub(r"\n +", " ", listed.replace("`\n    ", "`: "))
+            elif heading and re.match(r"[\w*, ]+(: |( : .*)?\n    )", paragraph):
+                listed = re.sub(r"^([\w*][\w*, ]*(?: : .*)?)(?:: |\n +)", r"- `\1`: ", paragraph, flags=re.M)
+                yield re.sub(r"\n +", " ", listed)
             else:
                 yield paragraph
 
