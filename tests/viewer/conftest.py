@@ -49,6 +49,7 @@ def tab(launched, request):
     context = launched(getattr(request, "param", "chromium")).new_context(
         viewport={"width": 1366, "height": 625}
     )
+    context.set_default_timeout(120_000)  # A first analysis compiles the kernels.
     faults = []
 
     def open_tab(address):

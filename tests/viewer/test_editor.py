@@ -12,7 +12,7 @@ from chordpath import analyze, numeral, read_labels, read_piece
 from chordpath.formats.midi.writer import write_piece
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=120_000)
 both_browsers = pytest.mark.parametrize("tab", ["chromium", "firefox"], indirect=True)
 
 
@@ -180,6 +180,15 @@ def test_bars_get_a_key_and_the_changes_are_shown(tab, serve, hymn):
     assert page.locator("#music .changed").count() >= 4
     label(page, 10).click()
     assert page.inner_text("#was") == "Was C: ii"
+
+
+def test_keys_pressed_ahead_of_the_answers_act_in_order(tab, serve, hymn):
+    page = tab(serve(hymn))
+    label(page, 8).click()
+    for text in "IV6", "ii7", "Cad64":
+        page.keyboard.type(f"{text}\n")
+        page.keyboard.press("ArrowRight")
+    assert [settled(page)[onset] for onset in (8, 10, 12)] == ["C: IV6", "C: ii7", "C: Cad64"]
 
 
 def test_cadences_are_marked_and_removed(tab, serve, hymn):

@@ -37,7 +37,8 @@ class Library:
         given = [path.resolve() for path in self._paths]
         self.jobs = {}
         for job in find_pieces([path for path in self._paths if path.exists()], warn=self.notices.append):
-            if not any(map(job.path.resolve().is_relative_to, given)):
+            places = job.path.resolve(), job.path.parent.resolve()
+            if job.path not in self._paths and not all(any(map(p.is_relative_to, given)) for p in places):
                 self.notices.append(f"{job.path}: is left out, since it is a link to outside the given paths")
             elif job.path.is_file() and (job.path in self._paths or not is_result(job.path)):
                 self.jobs[self._name(job)] = job

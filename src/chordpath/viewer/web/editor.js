@@ -137,14 +137,15 @@ onSubmit($("#type"), $("#typed"), async (text) => {
   hear(selected().reading);
 });
 
+const across = (first, last) => ({ onset: onItsNotes(first.onset), end: onItsNotes(last.end) });
+
 // One label stands for its whole bars. Several stand for themselves, so that a key can begin on any chord.
 function keyRange() {
   const untouched = [firstBar, lastBar].every((field) => field.value === field.defaultValue);
   if (untouched && (sheet.live || !isOneLabel())) return selection;
-  if (untouched) return { onset: itemAt(sheet.bars, selection.onset).onset, end: itemAt(sheet.bars, selection.end - 2 * EPSILON).end };
-  const range = { onset: barNamed(firstBar.value).onset, end: barNamed(lastBar.value).end };
-  if (range.end <= range.onset) throw new Error("the last bar comes before the first");
-  return range;
+  const [first, last] = untouched ? inside(selection).map((time) => itemAt(sheet.bars, time)) : [barNamed(firstBar.value), barNamed(lastBar.value)];
+  if (last.end <= first.onset) throw new Error("the last bar comes before the first");
+  return across(first, last);
 }
 
 onSubmit($("#key"), keyField, async (text) => {
@@ -161,8 +162,7 @@ $("#cadence").onchange = ({ target: { value } }) =>
 addEventListener("panel", () => {
   const label = selected();
   keyField.placeholder = view.readings[label.reading].key.words;
-  firstBar.value = firstBar.defaultValue = barName(selection.onset);
-  lastBar.value = lastBar.defaultValue = barName(selection.end - 2 * EPSILON);
+  [firstBar.value, lastBar.value] = [firstBar.defaultValue, lastBar.defaultValue] = inside(selection).map(barName);
   $("#cadence").value = label.cadence;
   history.replaceState(null, "", `#${selection.onset}`);
 });
@@ -187,7 +187,7 @@ addEventListener("pointermove", (event) => {
     showCursor(snapped(drag.to));
   } else {
     const [first, last] = [Math.min(drag.from, drag.to), Math.max(drag.from, drag.to)].map((time) => itemAt(sheet.live ? view.labels : sheet.bars, time));
-    selection = { onset: first.onset, end: last.end };
+    selection = across(first, last);
   }
   drawSelection();
 });

@@ -60,7 +60,7 @@ function drawSelection() {
 
 const focusLabel = () => buttonsOf(selected())[0]?.focus({ preventScroll: true });
 
-function select(range, { at = range?.onset, focus = true } = {}) {
+function select(range, { at = range?.onset, focus = !document.activeElement.matches("#panel input") } = {}) {
   selection = range && { onset: range.onset, end: range.end };
   for (const problem of $$("#panel form .problem")) problem.textContent = "";
   drawPanel();
@@ -249,7 +249,7 @@ $("#go").onsubmit = (event) => {
   const text = $("#bar").value;
   $("#bar").value = "";
   inTurn(() => {
-    const at = barNamed(text).onset;
+    const at = onItsNotes(barNamed(text).onset);
     select(itemAt(view.labels, at), { at });
   });
 };
@@ -257,6 +257,7 @@ $("#go").onsubmit = (event) => {
 $("#doubt").onclick = () => inTurn(() => nextDoubtful(false));
 $("#undo").onclick = () => inTurn(() => travel("undo"));
 $("#redo").onclick = () => inTurn(() => travel("redo"));
+for (const menu of $$("[popover]")) menu.onbeforetoggle = () => menu.style.setProperty("--top", `${$("nav").getBoundingClientRect().bottom}px`);
 $("#close").onclick = () => select(undefined);
 $("#symbols").onchange = (event) => $("#music").classList.toggle("no-symbols", !event.target.checked);
 

@@ -4,7 +4,8 @@ const $ = (selector) => document.querySelector(selector);
 const $$ = (selector) => [...document.querySelectorAll(selector)];
 const EPSILON = 1e-3;
 const SMALLEST = 0.8; // Pixels to a unit. In a narrower window the lines wrap.
-const NUDGE = 5; // How far a label may stand from its notes before it takes a lower tier instead.
+const NUDGE = 7; // How far a label may stand from its notes before it takes a lower tier instead.
+const LOOSE = 0.15; // Quarter notes by which a played chord may miss its bar line.
 const drawings = $$("#music > svg");
 
 let view; // The labels and pins on show.
@@ -49,8 +50,16 @@ function place(time) {
   return `${movement}bar ${bar.number}, beat ${Number((1 + (time - bar.onset + bar.offset) / bar.beat).toFixed(2))}`;
 }
 
-function barsOf({ onset, end }) {
-  const [first, last] = [barName(onset), barName(end - 2 * EPSILON)];
+// A time in the first bar of a stretch, and one in its last.
+const inside = ({ onset, end }) => [Math.min(onset + LOOSE, (onset + end) / 2), Math.max(end - LOOSE, (onset + end) / 2)];
+
+function onItsNotes(barline) {
+  const time = sheet.moments[indexAt(sheet.moments, barline + LOOSE, Number)];
+  return time > barline - LOOSE && !sheet.moments.some((other) => near(other, barline)) ? time : barline;
+}
+
+function barsOf(range) {
+  const [first, last] = inside(range).map(barName);
   return `${sheet.live ? "" : first === last ? "bar " : "bars "}${first}${first === last ? "" : ` to ${last}`}`;
 }
 
