@@ -26,17 +26,24 @@ V:2 name="Chords" clef=bass
 
 
 @pytest.fixture(scope="session")
-def launched():
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="session")
+def launched(downloads):
     """Each browser is started once, when a test first asks for it. Firefox is driven over WebDriver BiDi."""
     playwright, browsers = pytest.importorskip("playwright.sync_api"), {}
     programs = {"chromium": ["chromium", "chromium-browser"], "firefox": ["firefox-esr", "firefox"]}
+    preferences = {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}
+    firefox = {"channel": "moz-firefox", "downloads_path": downloads, "firefox_user_prefs": preferences}
 
     def browser(name):
         if not (program := next(filter(None, map(shutil.which, programs[name])), None)):
             pytest.skip(f"needs {name} on the PATH")
         if name not in browsers:
-            channel = "moz-firefox" if name == "firefox" else None
-            browsers[name] = getattr(driver, name).launch(executable_path=program, channel=channel)
+            options = firefox if name == "firefox" else {}
+            browsers[name] = getattr(driver, name).launch(executable_path=program, **options)
         return browsers[name]
 
     with playwright.sync_playwright() as driver:
@@ -61,6 +68,23 @@ def tab(launched, request):
     yield open_tab
     context.close()
     assert faults == []
+
+
+@pytest.fixture
+def download(downloads):
+    """Clicks a button, and gives the file of that name when it has arrived. Firefox sends no event for it."""
+
+    def click(page, button, name):
+        page.on("download", lambda file: file.save_as(downloads / file.suggested_filename))
+        (path := downloads / name).unlink(missing_ok=True)
+        page.click(button)
+        for _ in range(600):
+            page.wait_for_timeout(100)
+            if path.exists() and path.stat().st_size:
+                return path
+        pytest.fail(f"{name} was not downloaded")
+
+    return click
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import csv
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import yaml
@@ -38,7 +37,7 @@ def from_file(piece):
 
 
 @both_browsers
-def test_edits_are_saved_reloaded_undone_and_exported(tab, serve, hymn):
+def test_edits_are_saved_reloaded_undone_and_exported(tab, serve, hymn, download):
     original = hymn.read_bytes()
     page = tab(serve(hymn))
     before = settled(page)
@@ -59,10 +58,7 @@ def test_edits_are_saved_reloaded_undone_and_exported(tab, serve, hymn):
     assert settled(page)[8] == "C: IV6"
 
     page.click("text=Export")
-    with page.expect_download() as download:
-        page.click("[data-format=romantext]")
-    assert download.value.suggested_filename == "hymn.analysis.rntxt"
-    assert "m3 IV6" in Path(download.value.path()).read_text(encoding="utf-8")
+    assert b"m3 IV6" in download(page, "[data-format=romantext]", "hymn.analysis.rntxt").read_bytes()
     label(page, 8).click()
     page.keyboard.press("Delete")
     assert settled(page) == before

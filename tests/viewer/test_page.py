@@ -138,7 +138,7 @@ def test_playback_sounds_follows_and_pauses_by_space(show, chorale):
 
 @both_browsers
 def test_pins_are_set_by_keys_survive_a_reload_and_are_saved_with_the_earlier_ones(
-    show, labelled, chorale, tmp_path
+    show, labelled, chorale, download
 ):
     earlier = Mark(8, Key.parse("C"), labelled.spans[2].label, end=10)
     page = show(replace(labelled, pins=[earlier]))
@@ -153,10 +153,7 @@ def test_pins_are_set_by_keys_survive_a_reload_and_are_saved_with_the_earlier_on
     page.wait_for_function("() => view.pins.length === 3")
     page.reload()
     assert texts(page, "#music .pinned .numeral") == ["V42/IV", "iii", "V"]
-    with page.expect_download() as download:
-        page.click("#save")
-    assert download.value.suggested_filename == "hymn.pins.tsv"
-    download.value.save_as(path := tmp_path / "saved.tsv")
+    path = download(page, "#save", "hymn.pins.tsv")
     pins = read_marks(path, labelled.piece)
     assert [(pin.onset, pin.end, numeral(pin.label)) for pin in pins] == [
         (3, 4, "V42/IV"),
