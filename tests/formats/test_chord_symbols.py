@@ -65,8 +65,16 @@ def test_a_stream_and_a_transposed_piece_keep_their_symbols():
         ("E4|z4|D4|", 12),
         ('D4|D4|D4|D4|D4|"G"G4|', 16),
         ('C4|"Cm7xyz"C4|', 8),
+        ("1 C4:|2 C4|", 8),
     ],
-    ids=["a melody may stray", "other chords", "the last symbol", "a long gap", "a symbol that is mistyped"],
+    ids=[
+        "a straying melody",
+        "other chords",
+        "the last",
+        "a long gap",
+        "a mistyped symbol",
+        "a second ending",
+    ],
 )
 def test_a_symbol_holds_until_the_notes_contradict_it(read, later_bars, end):
     assert symbols(read(f'L:1/4\nK:C\n"C"C4|{later_bars}'))[0] == (0, end, "C")

@@ -171,7 +171,11 @@ class Score:
             for bar, chords in sorted(self.symbols.items())
             for onset, chord in chords.items()
         }
-        return tuple(held(starts, notes, measures, lines[[*movements[1:], -1]]))
+        # A second ending does not follow the first, so the first's last chord does not reach it.
+        endings = measures["ending"]
+        later_endings = 1 + np.flatnonzero((endings[:-1] > 0) & (endings[1:] > endings[:-1]))
+        stops = np.unique(lines[[*movements[1:], *later_endings, -1]])
+        return tuple(held(starts, notes, measures, stops))
 
     @staticmethod
     def _notice(thing: str, why: str, places: list[tuple[int, str]], measures: np.ndarray) -> str:
