@@ -42,7 +42,7 @@ def run() -> Iterator[Figure]:
     scores = sorted([*an.glob("*/*.mxl"), *an.glob("*/*.musicxml")])
     pieces = {path: read_piece(path) for path in scores}
     yield from _agreement(pieces)
-    test = [path for path in scores if path.parent.name == "test"]
+    test = [path for path in scores if path.parent.name == "test"][::4]
     yield _speed(f"{len(test)} test scores", test, "music21", at_least=10)
     yield _speed("kern scores", sorted(an.glob("test/*.krn")), "music21")
     real = sorted(data.folder("files").glob("midi*/*.mid"))
@@ -175,7 +175,7 @@ def _tune_books() -> Iterator[Figure]:
     yield Figure(
         f"Of the {total:,} tunes in music21's ABC files, those analysed", total - len(causes), beside=beside
     )
-    sample = [path for path in paths if counts[path] > 1][5::20] + [p for p in paths if counts[p] == 1][::20]
+    sample = [path for path in paths if counts[path] > 1][5::30] + [p for p in paths if counts[p] == 1][::40]
     ours = sum(seconds[path] for path in sample)
     theirs = cpu_seconds(lambda: [converter.parse(path, forceSource=True) for path in sample])
     name = f"Reading and analysing {sum(counts[path] for path in sample):,} of them, share of music21's parse"
