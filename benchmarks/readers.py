@@ -8,9 +8,10 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from zipfile import ZipFile
@@ -23,6 +24,7 @@ from music21 import converter
 import chordpath
 from benchmarks import data
 from benchmarks.figures import Figure, cpu_seconds, where_present
+from chordpath.formats.midi import reader as midi
 from chordpath.formats.midi.writer import write_piece
 from chordpath.formats.pieces import read_piece, read_tunes
 from chordpath.music.piece import Piece
@@ -46,10 +48,12 @@ def run() -> Iterator[Figure]:
     yield _speed(f"{len(test)} test scores", test, "music21", at_least=10)
     yield _speed("kern scores", sorted(an.glob("test/*.krn")), "music21")
     real = sorted(data.folder("files").glob("midi*/*.mid"))
-    yield _speed(f"{len(real)} real MIDI files", real, "mido")
+    yield _speed(
+        f"{len(real)} real MIDI files as they are barred", real, "mido", read=partial(midi.read, guess=False)
+    )
+    yield _speed("them and finding their beats", real, "mido", at_least=None)  # mido stops at the messages.
     short = [min(real, key=lambda path: path.stat().st_size)]
     yield _speed("one short MIDI file", short, "music21")
-    yield _speed("one short MIDI file", short, "mido", at_least=None)  # mido stops at the messages.
     yield _growth(pieces[test[0]])
     yield from where_present(_musescore())
     yield _mei()
@@ -75,13 +79,15 @@ def _found(piece: Piece, table: Path) -> np.ndarray:
     return np.searchsorted(ours, theirs + 0.01) > np.searchsorted(ours, theirs - 0.01)
 
 
-def _speed(what: str, paths: list[Path], peer: str, at_least: float | None = 2) -> Figure:
+def _speed(
+    what: str, paths: list[Path], peer: str, at_least: float | None = 2, read: Callable = read_piece
+) -> Figure:
     parse = mido.MidiFile if peer == "mido" else lambda path: converter.parse(path, forceSource=True)
 
     def seconds(reader, repeats: int) -> float:
         return sum(cpu_seconds(lambda path=path: reader(path), repeats) for path in paths)
 
-    ours, theirs = seconds(read_piece, 3), seconds(parse, 3 if peer == "mido" else 1)
+    ours, theirs = seconds(read, 3), seconds(parse, 3 if peer == "mido" else 1)
     beside = f"{ours:.3g} s, {peer} {theirs:.3g} s"
     return Figure(f"Reading {what}, times as fast as {peer}", theirs / ours, at_least=at_least, beside=beside)
 
