@@ -33,6 +33,7 @@ SMALL = {
 }
 CORPORA = {"dilemmadata": "dilemmadata", "when-in-rome": "when_in_rome", "dcml-chopin-mazurkas": "dcml"}
 KILLS = 10
+QUICK_CHECKS = "--slurm-init-seconds-before-status-checks=5"  # Safe on our own cluster only.
 
 
 def run() -> Iterator[Figure]:
@@ -100,7 +101,9 @@ def default_run(scratch: Path) -> Iterator[Figure]:
     yield Figure(
         "Training loss, start over end of the kept restart", kept[0] / kept[-1], at_least=4, beside=beside
     )
-    scores = {row["system"]: row for row in read_tsv(laptop / "results/scores.tsv")}
+    scores = {
+        row["system"]: row for row in read_tsv(laptop / "results/scores.tsv") if row["held_out"] == "test"
+    }
     ours, peer = (
         float(scores[s]["chord_errors"]) + float(scores[s]["scale_errors"]) for s in ("paper", "music21")
     )
@@ -117,7 +120,9 @@ def default_run(scratch: Path) -> Iterator[Figure]:
 
     if os.geteuid() == 0:
         cluster = configured(scratch / "cluster", DEFAULT)
-        seconds, output = timed(cluster, ROOT / ".ci/with-slurm", *COMMAND, "--profile=slurm", **cold)
+        seconds, output = timed(
+            cluster, ROOT / ".ci/with-slurm", *COMMAND, "--profile=slurm", QUICK_CHECKS, **cold
+        )
         beside = (
             f"of {len(results(laptop))}; {output.count('submitted with SLURM')} SLURM jobs, {seconds:.0f} s"
         )

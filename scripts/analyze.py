@@ -1,11 +1,13 @@
 import tempfile
 import zipfile
 
-from chordpath.batch import analyze_files
+from chordpath.cli.startup import quick_start
 from chordpath.workflow.job import running
 from chordpath.workflow.tables import write_json
 
-with running(snakemake) as job, tempfile.TemporaryDirectory() as folder:
+with running(snakemake) as job, tempfile.TemporaryDirectory() as folder, quick_start():
+    from chordpath.batch import analyze_files
+
     shard = job.params.shard
     formats = ["tsv", *job.params.formats]  # The statistics are counted from the tables.
     outcomes = list(analyze_files(shard.items, folder, formats, workers=job.threads, **job.params.options))

@@ -3,4 +3,6 @@ from chordpath.workflow.job import running
 from chordpath.workflow.tables import read_tsv
 
 with running(snakemake) as job:
-    corpus_section(read_tsv(job.input.catalogue), read_tsv(job.input.same_music)).save(job.output[0])
+    corpus_section(read_tsv(job.input.catalogue), read_tsv(job.input.same_music), job.params.excluded).save(
+        job.output[0]
+    )

@@ -5,4 +5,4 @@ from chordpath.workflow.job import running
 
 with running(snakemake) as job:
     start, adapted = Model.load(job.input.full), Model.load(job.input.adapted)
-    full_section(start, adapted, selection.pieces(job.input)).save(job.output[0])
+    full_section(start, adapted, selection.pieces(job.input), job.params.fine_tune).save(job.output[0])

@@ -2,9 +2,11 @@ from chordpath.harmony.model import Model
 from chordpath.report.training import paper_section
 from chordpath.workflow import selection
 from chordpath.workflow.job import running
-from chordpath.workflow.tables import read_json
+from chordpath.workflow.tables import read_json, read_tsv
 
 with running(snakemake) as job:
     restarts = [read_json(path) for path in job.input.restarts]
     model = Model.load(job.input.model)
-    paper_section(model, restarts, selection.named(job.input, model.card["pieces"])).save(job.output[0])
+    used = model.card["pieces"]
+    others = {row["name"] for row in read_tsv(job.input.catalogue) if row["split"] == "training"} - set(used)
+    paper_section(model, restarts, selection.named(job.input, used), sorted(others)).save(job.output[0])

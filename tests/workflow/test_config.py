@@ -62,6 +62,9 @@ def test_the_other_configs_are_valid(path):
         (NOTHING + "full: {model: mine.model}", "there is no file mine.model"),
         (NOTHING + "full: {model: results/models/adapted.model}", "the run would replace"),
         (NOTHING + "analyze: {model: results/models/adapted.model}", "with no corpus"),
+        (NOTHING + "full: {fine_tune: true, fit_scorer: true}", "`fit_scorer: true` rules out"),
+        (NOTHING + "sweep: {full: {epochs: [1]}}", "nothing without `fine_tune"),
+        ("corpora: [{music21: [bach]}]\nfull: {favour: [nonsense]}", "full.favour: 'nonsense' matches no"),
         (NOTHING + "analyze: {folder: nowhere}", "nowhere is not a folder"),
         (NOTHING + "analyze: {folder: .}", "overlaps results/"),
         (NOTHING + "split: {folds: 1000}\ntrain: {restarts: 1000}", "more than 20,000 training jobs"),
@@ -103,6 +106,24 @@ def test_a_corpus_in_the_working_folder_takes_no_piece_from_the_results(checked,
         (tmp_path / name).touch()
     (source,) = sources_of(checked("corpora: [{folder: .}]")).values()
     assert [str(shard) for shard in source.shards.values()] == ["song"]
+
+
+def test_groups_come_from_subfolders_or_from_a_table_as_people_save_it(checked, tmp_path):
+    for name in ("old/bach/001.mid", "old/bach/late/air.mid", "old/liszt/air.krn", "old/other.mid"):
+        (tmp_path / "music" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "music" / name).touch()
+    (tmp_path / "list.csv").write_text(
+        "My list\nFile;Year of Birth\n1;1685\nLiszt\\air.krn;1811\nlate/air;1685\n"
+    )
+
+    def groups(settings):
+        analyze = checked(NOTHING + f"analyze: {{folder: music, {settings}}}")["analyze"]
+        return [group for _, group in sorted(groups_of(unlabelled_shards(analyze), analyze).items())]
+
+    assert groups("") == ["bach", "bach", "liszt", "(no folder)"]
+    assert groups("table: list.csv, group_by: Year of birth") == ["1685", "1685", "1811", "(not listed)"]
+    with pytest.raises(InputError, match=r"list\.csv: .*composer"):
+        groups("table: list.csv, group_by: composer")
 
 
 def test_init_writes_the_commented_config_and_never_over_one(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from chordpath.corpora.catalogue import catalogue
 from chordpath.workflow import ROOT
-from chordpath.workflow.hashes import PACKAGE, dependencies
+from chordpath.workflow.hashes import PACKAGE, dependencies, own_code
 from chordpath.workflow.shards import plan
 from chordpath.workflow.tables import read_tsv, write_tsv
 
@@ -35,6 +35,23 @@ def test_imports_are_followed_through_modules_and_into_functions(tmp_path):
     files, libraries = dependencies(script)
     assert files == {script, PACKAGE / "music/label.py", PACKAGE / "music/pitch.py", PACKAGE / "files.py"}
     assert libraries == {"numpy"}
+
+
+def test_a_loss_changes_with_every_file_of_the_users_that_it_reaches(tmp_path):
+    sources = {
+        "loss.py": "import numpy\nfrom helpers.costs import table",
+        "helpers/__init__.py": "",
+        "helpers/costs.py": "def table():\n    from . import deep",
+        "helpers/deep.py": "",
+        "unused.py": "",
+    }
+    (tmp_path / "helpers").mkdir()
+    for name, text in sources.items():
+        (tmp_path / name).write_text(text)
+    for name, text in sources.items():
+        before = own_code(tmp_path / "loss.py")
+        (tmp_path / name).write_text(f"{text}\nCHANGED = True")
+        assert (own_code(tmp_path / "loss.py") != before) == (name != "unused.py")
 
 
 def test_ingestion_depends_on_every_reader_and_on_no_training():

@@ -73,7 +73,7 @@ def test_adding_a_file_reruns_its_shard_and_equals_a_run_from_nothing_on_one_cor
         ),
         (
             {"full": {"loss": "symmetric_difference"}},
-            "adapt/models full_section predict/models/adapted evaluate",
+            "adapt/models full_section predict/models/adapted evaluate pages",
         ),
         ({"full": {"epochs": 3}}, ""),
     ],
@@ -86,6 +86,14 @@ def test_a_setting_reruns_the_stages_that_it_affects(project, change, expected):
 def test_a_deleted_result_is_made_again(project):
     (project.folder / "results/scores.tsv").unlink()
     assert project.planned() == {"evaluate", *PAGE}
+
+
+def test_an_edited_result_stops_the_run_even_if_it_is_older_than_receipts(project):
+    shutil.rmtree(project.folder / ".snakemake/chordpath")
+    (project.folder / "results/report.html").unlink()
+    (scores := project.folder / "results/scores.tsv").write_text("my notes")
+    assert "error: results/scores.tsv: the run would replace" in project.run(fails=True)
+    assert scores.read_text() == "my notes"
 
 
 def test_another_split_reads_no_file_again(project):

@@ -34,10 +34,19 @@ def test_no_model_meets_a_test_piece(finished):
     }
 
 
-def test_the_report_stands_alone_and_names_the_unreadable_file_as_text(finished):
+def test_the_opening_figures_leave_out_the_music_that_the_shipped_model_knows(finished):
+    rows = [row for row in finished.table("scores_by_piece.tsv") if row["system"] == "adapted"]
+    assert [(row["piece"][-3:], row["held_out"]) for row in rows] == [("010", "test"), ("001", "test_seen")]
+    opening = page_of(finished).find(".//header").text_content()
+    assert "On the 1 piece kept for testing" in opening and f"right {float(rows[0]['rn']):.1f}%" in opening
+
+
+def test_the_report_links_only_to_the_test_pieces_and_names_the_unreadable_file_as_text(finished):
     page = page_of(finished)
     assert "pieces/<b>broken.mid: " in page.text_content()
-    assert all(link.startswith(("#", "data:")) for _, _, link, _ in page.iterlinks())
+    links = [link for _, _, link, _ in page.iterlinks() if not link.startswith(("#", "data:"))]
+    assert links == ["pages/pieces/bach/001.html", "pages/pieces/bach/010.html"]
+    assert all('"reference":[{' in (finished.folder / "results" / link).read_text("utf-8") for link in links)
     captions = " ".join(image.get("alt") for image in page.iter("img"))
     assert all(words in captions for words in ("loss by step", "figure 4", "figure 5", "The opening of"))
 
@@ -127,14 +136,15 @@ def test_git_and_music21_corpora_with_their_faults(empty):
 def test_folds_a_sweep_and_a_loss_of_ones_own(project):
     loss = project.folder / "mine.py"
     loss.write_text("def roots(reference, guess):\n    return reference.root != guess.root\n")
+    (project.folder / "wrapper.py").write_text("from mine import roots\n")
     project.configure(
-        split={"folds": 2}, sweep={"loss": ["mine.py:roots"]}, train={"rounds": 1}, full={"enabled": False}
+        split={"folds": 2}, sweep={"loss": ["wrapper.py:roots"]}, train={"rounds": 1}, full={"enabled": False}
     )
     project.run("results/scores.tsv")
     folds = [
         (row["settings"], row["pieces"]) for row in project.table("scores.tsv") if row["held_out"] == "folds"
     ]
-    assert folds == [("", "5"), ("loss=mine.py-roots", "5")]
+    assert folds == [("", "5"), ("loss=wrapper.py-roots", "5")]
     fitted = [
         Model.load(project.folder / f"results/folds/fold{n}/paper.model").card["pieces"] for n in (1, 2)
     ]
@@ -142,26 +152,54 @@ def test_folds_a_sweep_and_a_loss_of_ones_own(project):
 
     loss.write_text(loss.read_text().replace("root !=", "bass !="))
     trained = {job for job in project.planned() if job.startswith("train")}
-    assert trained == {f"train/sweep/loss=mine.py-roots/fold{n}/seed0" for n in (1, 2)}
+    assert trained == {f"train/sweep/loss=wrapper.py-roots/fold{n}/seed0" for n in (1, 2)}
 
 
-def test_unlabelled_music_and_the_oom_experiments_need_no_corpus(empty):
+def test_unlabelled_music_is_analysed_around_the_users_files(empty):
     empty.add("bach/001", "bach/002", to="music")
     (empty.folder / "music/empty.mid").touch()
-    empty.configure(corpora=[], analyze={"folder": "music", "formats": ["romantext"]}, oom={"collections": 0})
+    tune = "M:4/4\nL:1/4\nK:{}\n[CEG]2 [FAc]2 | [GBd]2 [CEG]2 |]\n\n"
+    (empty.folder / "music/book.abc").write_text(f"X:1\n{tune.format('C')}X:2\n{tune.format('C')}")
+    config = "corpora: []\nanalyze: {folder: music, formats: [romantext]}"
+    (empty.folder / "config.yaml").write_text(config)
+    analyses = empty.folder / "results/analyses"
+    analyses.mkdir(parents=True)
+    (analyses / "thesis.xlsx").write_text("mine")
     empty.run()
-    assert [(row["piece"], row["key"]) for row in empty.table("statistics/pieces.tsv")] == [
-        ("001", "G"),
-        ("002", "A"),
+    assert [(row["piece"], row["group"], row["key"]) for row in empty.table("statistics/pieces.tsv")] == [
+        ("001", "bach", "G"),
+        ("002", "bach", "A"),
+        *((f"book.{n}", "(no folder)", "C") for n in (1, 2)),
     ]
-    assert "music/empty.mid: " in page_of(empty).text_content() and "OOM" in page_of(empty).text_content()
+    assert "music/empty.mid: " in page_of(empty).text_content()
 
+    corrected = (analyses / "001.tsv").read_text("utf-8").replace("\tI\t", "\tbVI\t", 1)
+    (analyses / "001.tsv").write_text(corrected, "utf-8")
     (empty.folder / "music/bach/002.mid").unlink()
-    empty.run("results/analyses")
-    assert sorted(path.name for path in empty.folder.glob("results/analyses/[!.]*")) == [
-        "001.rntxt",
-        "001.tsv",
-    ]
+    assert "kept your results/analyses/001.tsv" in empty.run("results/analyses")
+    assert (analyses / "001.tsv").read_text("utf-8") == corrected and (analyses / "thesis.xlsx").exists()
+    assert "bVI" in {row["numeral"] for row in empty.table("statistics/numerals.tsv")}
+    assert not list(analyses.glob("002.*")) and empty.jobs("results/analyses", "--dry-run") == set()
+    (analyses / "001.rntxt").unlink()
+    assert empty.jobs("results/analyses", "--dry-run") == {"gather_analyses"}
+
+
+def test_the_oom_experiments_need_no_corpus(empty):
+    empty.configure(corpora=[], oom={"collections": 0})
+    empty.run()
+    assert "OOM" in page_of(empty).text_content()
+
+
+def test_fine_tuning_leaves_the_validation_pieces_to_ldp(project):
+    pytest.importorskip("torch")
+    project.configure(full={"fine_tune": True, "epochs": 1})
+    project.run("results/sections/full.json")
+    card = Model.load(project.folder / "results/models/adapted.model").card
+    assert card["adapted"]["pieces"] == card["validation"]["pieces"] == ["pieces/bach/002"]
+    assert [name[-3:] for name in card["fine_tuned"]["names"]] == ["004", "006", "016", "019"]
+    assert all(
+        card["validation"]["kept"][name] >= score for name, score in card["validation"]["start"].items()
+    )
 
 
 def test_a_new_scorer_is_fitted_on_training_and_adapted_on_validation(project):

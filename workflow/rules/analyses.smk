@@ -19,7 +19,7 @@ rule analyze:
         mem_mb=1500,
         runtime=60,
     params:
-        code=code("analyze", "viewer/web/*.*"),
+        code=code("analyze", VIEWER),
         shard=lambda wildcards: UNLABELLED[wildcards.shard],
         files=lambda wildcards: UNLABELLED[wildcards.shard].hash,
         formats=config["analyze"]["formats"],

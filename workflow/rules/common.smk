@@ -28,6 +28,8 @@ with session.stopping_on_bad_input():
 SECTIONS = []  # The parts of the report, in order. Each stage adds its own.
 PRODUCTS = []  # What the user takes away besides the report: made again if it is deleted.
 CATALOGUE = "results/corpus/catalogue.tsv"
+SAME_MUSIC = "results/corpus/same_music.tsv"
+VIEWER = "viewer/web/*.*"
 CONDA = "../envs/chordpath.yaml"  # Only with --sdm conda. Otherwise jobs use this Python.
 
 
@@ -35,7 +37,7 @@ wildcard_constraints:
     commit=r"\w+",
     corpus=r"[\w-]+",
     shard=r"s[01]*",
-    trial=rf"{MAIN}|folds/[^/]+|sweep/[^/]+/[^/]+",
+    trial=rf"{MAIN}|folds/[^/]+|(?:sweep|curve)/[^/]+/[^/]+",
 
 
 onstart:
@@ -82,7 +84,7 @@ def shard_files(name):
 
 
 def corpus(wildcards):
-    return {"catalogue": CATALOGUE, "shards": shard_files("pieces.parquet")}
+    return {"catalogue": CATALOGUE, "same_music": SAME_MUSIC, "shards": shard_files("pieces.parquet")}
 
 
 def growing(base, per_mb):

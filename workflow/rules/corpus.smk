@@ -92,7 +92,7 @@ rule catalogue:
         indexes=lambda wildcards: shard_files("index.json"),
     output:
         catalogue=report(CATALOGUE, category="Corpus"),
-        same_music=report("results/corpus/same_music.tsv", category="Corpus"),
+        same_music=report(SAME_MUSIC, category="Corpus"),
     log:
         "results/logs/catalogue.log",
     conda:
@@ -112,8 +112,7 @@ rule catalogue:
 rule corpus_section:
     """Tell what the corpus holds and what was left out."""
     input:
-        catalogue=CATALOGUE,
-        same_music="results/corpus/same_music.tsv",
+        unpack(corpus),
     output:
         "results/sections/corpus.json",
     log:
@@ -126,6 +125,9 @@ rule corpus_section:
         runtime=5,
     params:
         code=code("corpus_section"),
+        excluded=lambda wildcards, input: {
+            name: why for each in SOURCES.values() for name, why in each.excluded.items()
+        },
     script:
         "../../scripts/corpus_section.py"
 

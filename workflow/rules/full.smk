@@ -1,4 +1,6 @@
-# The full model: a scorer, shipped or fitted here, and then LDP for the weights of its features.
+# The full model: a scorer, shipped, fine-tuned or fitted here, and then LDP for the weights of its features.
+
+EMPHASIS = {key: config["full"][key] for key in ("styles", "weights", "favour")}
 
 if config["full"]["fit_scorer"]:
 
@@ -19,7 +21,7 @@ if config["full"]["fit_scorer"]:
         params:
             code=code("fit_scorer"),
             settings={key: config["full"][key] for key in ("epochs", "seed", "exercises")},
-            emphasis={key: config["full"][key] for key in ("styles", "weights", "favour")},
+            emphasis=EMPHASIS,
         script:
             "../../scripts/fit_scorer.py"
 
@@ -46,11 +48,40 @@ else:
             "../../scripts/take_scorer.py"
 
 
-rule adapt:
-    """Set the full model's weights by LDP, on pieces that its scorer has not seen."""
+def of_trial(*keys):
+    return lambda wildcards: {key: TRIALS[wildcards.trial].full[key] for key in keys}
+
+
+rule fine_tune:
+    """Train the starting model's network further, until validation says stop. A killed job resumes."""
     input:
         unpack(corpus),
-        model=f"results/{MAIN}/full.model",
+        start=f"results/{MAIN}/full.model",
+    output:
+        "results/{trial}/tuned.model",
+    log:
+        "results/logs/fine_tune/{trial}.log",
+    conda:
+        CONDA
+    threads: 1
+    resources:
+        mem_mb=growing(2000, 120),
+        runtime=growing(20, 10),
+    params:
+        code=code("fine_tune"),
+        division=lambda wildcards: TRIALS[wildcards.trial].division,
+        settings=of_trial("epochs", "seed"),
+        emphasis=EMPHASIS,
+    script:
+        "../../scripts/fine_tune.py"
+
+
+rule adapt:
+    """Set the weights by LDP on pieces that the network has not seen, unless that does worse on validation."""
+    input:
+        unpack(corpus),
+        start=f"results/{MAIN}/full.model",
+        tuned=lambda w: [f"results/{w.trial}/tuned.model"] * TRIALS[w.trial].full["fine_tune"],
     output:
         "results/{trial}/adapted.model",
     log:
@@ -63,10 +94,11 @@ rule adapt:
         runtime=growing(10, 5),
     params:
         code=code("adapt"),
-        part=lambda wildcards: TRIALS[wildcards.trial].adapted_on,
-        settings={key: config["full"][key] for key in ("loss", "seed")},
-        emphasis={key: config["full"][key] for key in ("styles", "weights", "favour")},
-        loss_file=FILES.get(config["full"]["loss"]),
+        division=lambda wildcards: TRIALS[wildcards.trial].division,
+        new_scorer=config["full"]["fit_scorer"],
+        settings=of_trial("loss", "seed"),
+        emphasis=EMPHASIS,
+        loss_file=lambda wildcards: FILES.get(TRIALS[wildcards.trial].full["loss"]),
     script:
         "../../scripts/adapt.py"
 
@@ -89,6 +121,7 @@ rule full_section:
         runtime=10,
     params:
         code=code("full_section"),
+        fine_tune=config["full"]["fine_tune"],
     script:
         "../../scripts/full_section.py"
 

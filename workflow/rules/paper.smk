@@ -5,9 +5,7 @@ rule train:
     """Run LDP from one random start."""
     input:
         catalogue=CATALOGUE,
-        features=lambda wildcards: shard_files(
-            f"features-{TRIALS[wildcards.trial].settings['level']}.parquet"
-        ),
+        features=lambda wildcards: shard_files(f"features-{TRIALS[wildcards.trial].train['level']}.parquet"),
     output:
         "results/{trial}/restarts/seed{seed}.json",
     log:
@@ -22,7 +20,7 @@ rule train:
         code=code("train"),
         part=lambda wildcards: TRIALS[wildcards.trial].fitted_on,
         settings=lambda wildcards: TRIALS[wildcards.trial].of_one_restart,
-        loss_file=lambda wildcards: FILES.get(TRIALS[wildcards.trial].settings["loss"]),
+        loss_file=lambda wildcards: FILES.get(TRIALS[wildcards.trial].train["loss"]),
     script:
         "../../scripts/train.py"
 

@@ -35,6 +35,7 @@ rule report:
     """Put the sections together on one self-contained page."""
     input:
         sections=[*SECTIONS, "results/sections/provenance.json"],
+        pages=rules.pages.output if SOURCES else [],
     output:
         report("results/report.html", category="Report"),
     log:

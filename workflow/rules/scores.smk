@@ -1,5 +1,11 @@
 # Score every system on the test pieces, and every fold and point of a sweep on its held-out pieces.
 
+PREDICTIONS = {
+    f"results/{name}/predictions/{system}.json": (trial.held_out, trial.setting)
+    for name, trial in TRIALS.items()
+    for system in trial.systems
+}
+
 
 rule predict:
     """Analyse a trial's held-out pieces with one model."""
@@ -20,7 +26,7 @@ rule predict:
         runtime=growing(5, 0.5),
     params:
         code=code("predict"),
-        part=lambda wildcards: TRIALS[wildcards.trial].scored_on,
+        part=lambda wildcards: TRIALS[wildcards.trial].held_out,
     script:
         "../../scripts/predict.py"
 
@@ -49,9 +55,8 @@ rule evaluate:
     """Compare the predictions with the references."""
     input:
         unpack(corpus),
-        predictions=[
-            f"results/{name}/predictions/{system}.json" for name in TRIALS for system in TRIALS[name].systems
-        ],
+        predictions=list(PREDICTIONS),
+        start=[f"results/{MAIN}/full.model"] * config["full"]["enabled"],
     output:
         section="results/sections/scores.json",
         pooled=report("results/scores.tsv", category="Scores"),
@@ -66,8 +71,31 @@ rule evaluate:
         runtime=growing(5, 0.5),
     params:
         code=code("evaluate"),
+        trials=list(PREDICTIONS.values()),
     script:
         "../../scripts/evaluate.py"
+
+
+rule pages:
+    """Draw each test piece with its analysis beside the reference, in results/pages."""
+    input:
+        unpack(corpus),
+        unless_whole("results/sections/pages.json", "results/pages"),
+        predictions=next(iter(PREDICTIONS)),
+    output:
+        "results/sections/pages.json",
+    log:
+        "results/logs/pages.log",
+    conda:
+        CONDA
+    threads: 2
+    resources:
+        mem_mb=growing(2000, 30),
+        runtime=growing(10, 2),
+    params:
+        code=code("pages", VIEWER),
+    script:
+        "../../scripts/pages.py"
 
 
 if SOURCES:

@@ -9,6 +9,8 @@ properties:
     description: numeral, symmetric_difference or FILE.py:FUNCTION
     default: numeral
   seed: {type: integer, minimum: 0, default: 0}
+  fine_tune: {type: boolean, default: false}
+  learning_curve: {type: array, uniqueItems: true, items: {type: integer, minimum: 2}, default: []}
   fit_scorer: {type: boolean, default: false}
   epochs: {type: integer, minimum: 1, maximum: 10000, default: 20}
   favour: {type: array, items: {type: string}, default: []}

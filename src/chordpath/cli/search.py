@@ -1,13 +1,12 @@
 """`chordpath search`: where a progression occurs."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
-
-from chordpath.cli.startup import quick_start
 
 SHOWN = ("piece", "movement", "bar", "beat", "key", "numerals", "symbols", "cadence")
 
@@ -36,19 +35,19 @@ def search(
         errors.append(line)
         print(f"error: {line}", file=sys.stderr)
 
-    with quick_start():
-        from chordpath.formats.labels.analysis_table import printable
-        from chordpath.report.analyses import analyses_in
-        from chordpath.report.search import Match, matches_in, terms_of
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Idle threads would spin for longer than a search.
+    from chordpath.formats.labels.analysis_table import printable
+    from chordpath.report.analyses import analyses_in
+    from chordpath.report.search import Match, matches_in, terms_of
 
-        terms = terms_of(pattern, any_inversion)
-        analyses = analyses_in(
-            paths,
-            on_error=failed,
-            on_notice=lambda line: print(f"warning: {line}", file=sys.stderr),
-            model=model,
-        )
-        found = [list(matches_in(printable(name), rows, terms)) for name, rows in analyses]
+    terms = terms_of(pattern, any_inversion)
+    analyses = analyses_in(
+        paths,
+        on_error=failed,
+        on_notice=lambda line: print(f"warning: {line}", file=sys.stderr),
+        model=model,
+    )
+    found = [list(matches_in(printable(name), rows, terms)) for name, rows in analyses]
     matches = [match for piece in found for match in piece]
     if format == "tsv":
         from chordpath.workflow.tables import as_tsv

@@ -31,5 +31,7 @@ def provenance_section(record: Mapping[str, Any]) -> Section:
         "files."
     )
     for key, caption in LISTINGS.items():
-        section.listing(yaml.safe_dump(record[key], sort_keys=False, allow_unicode=True), caption)
+        section.listing(
+            yaml.safe_dump(record[key], sort_keys=False, default_flow_style=None, allow_unicode=True), caption
+        )
     return section

@@ -1,155 +1,161 @@
-"""The report's section on scores: the systems side by side, and the mistakes of the first."""
+"""The scores of a run: their tables, and in words how accurate it is and whether training helped."""
 
+import math
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from chordpath.harmony.metrics import ACCURACIES, ERRORS, METRICS, Evaluation
-from chordpath.harmony.overlap import overlaps, times_of
-from chordpath.harmony.states import states_of
+from chordpath.harmony.metrics import METRICS, Evaluation
 from chordpath.music.label import Span
-from chordpath.music.labelled import LabelledPiece
-from chordpath.music.numeral import numeral
-from chordpath.report.section import Section
+from chordpath.report.section import counted
 
-SYSTEMS = {
-    "adapted": "the full model with weights set on this corpus",
-    "full": "the full model before that (see its section for the pieces that it has seen)",
-    "paper": "the paper's twelve weights, trained here; it names triads in root position only",
-    "untrained": "their random start",
-    "music21": "music21's key finder and chord names, with no training",
-}
-HEADLINE = ("key", "root", "quality", "rn", *ERRORS)
-CAPTIONS = {
-    "folds": "Cross-validation: each piece outside the test split, scored by the model that did not train "
-    "on it.",
-    "validation": "The points of the sweep, on the validation pieces.",
-}
-SHOWN_LABELS = 18
-PLAIN, RIGHT, NEAR, WRONG = "#e3e7ee", "#b7dfb9", "#f7e3a1", "#f1b3ad"
+ALL = "(all)"
+COMPARED = {"rn": "the whole Roman numeral", "key": "the key", "chord": "the chord"}
+ENDS = ("low", "high")
+POOLED = (
+    *("held_out", "settings", "system", "corpus", "pieces", *METRICS, "calibration_error"),
+    *(f"{name}_{end}" for name in METRICS for end in ENDS),
+    *(f"{name}_gain{end}" for name in COMPARED for end in ("", "_low", "_high")),
+)
+BY_PIECE = ("held_out", "settings", "system", "piece", "quarters", *METRICS)
+WHERE = {"folds": "In cross-validation on {}", "test": "On the {} kept for testing"}
+
+Row = dict[str, Any]
 
 
-def scores_section(
-    pooled: list[dict[str, Any]],
-    by_piece: list[dict[str, Any]],
-    on_test: Mapping[str, tuple[Mapping[str, list[Span]], Evaluation]],
-    pieces: Mapping[str, LabelledPiece],
-) -> Section:
-    scores, each_piece = pd.DataFrame(pooled), pd.DataFrame(by_piece).query("held_out == 'test'")
-    test = scores[scores["held_out"] == "test"]
-    section = Section("Scores")
-    section.text("The systems: " + " ".join(f"“{name}” is {SYSTEMS[name]}." for name in on_test))
-    section.text(
-        "Accuracies are percent of the labelled time; rn needs key, tonicized key, root, quality and bass "
-        "all right. The errors are the paper's: pitch classes in only one of the two chords, or scales, a "
-        "measure."
-    )
-    section.table(_headline(test), "On the test pieces, with 95% bootstrap intervals over pieces.")
-    others = [name for name in ACCURACIES if name not in HEADLINE] + ["calibration_error"]
-    section.table(
-        test[[*_varying(test), *others]], "The other metrics. results/scores.tsv has every interval."
-    )
-    for held_out, caption in CAPTIONS.items():
-        if len(rows := scores[scores["held_out"] == held_out]):
-            section.table(_headline(rows), caption)
-    columns = ["piece", "system", *(name for name in METRICS if name in HEADLINE)]
-    section.table(each_piece.sort_values("piece", kind="stable")[columns], "By test piece.")
+class Scored(NamedTuple):
+    """One system on one set of pieces."""
 
-    best = next(iter(on_test))
-    ranked = each_piece[each_piece["system"] == best].sort_values("rn", kind="stable")["piece"]
-    typical = pieces[ranked.iloc[len(ranked) // 2]]
-    shown = {
-        name: on_test[name][0][typical.name] for name in ("adapted", "paper", "music21") if name in on_test
-    }
-    section.heading("An analysis beside its reference")
-    section.figure(
-        comparison_figure(typical, shown),
-        f"The opening of {typical.name}, the median test piece. Green is right, yellow has the right root "
-        "and quality, red has not.",
-    )
-    _add_mistakes(section, best, on_test[best][1], pieces)
-    return section
+    held_out: str  # test, folds or validation; with `_seen` after it for music that a model was trained on.
+    settings: str
+    system: str
+    corpus: str
+    whole: bool  # Whether these are the set's pieces of all corpora.
+    evaluation: Evaluation
+    analyses: Mapping[str, list[Span]]
 
 
-def _varying(rows: pd.DataFrame) -> list[str]:
-    several = ["corpus"] * (rows["corpus"].nunique() > 1)
-    return [*["settings"] * bool(rows["settings"].any()), "system", *several, "pieces"]
+@dataclass(frozen=True)
+class Scores:
+    scored: list[Scored]
 
+    @cached_property
+    def pooled(self) -> list[Row]:
+        """With 95% intervals, and for a trained full model its gain over the starting one."""
+        starts = {
+            (each.held_out, each.corpus): each.evaluation for each in self.scored if each.system == "full"
+        }
+        rows = []
+        for each in self.scored:
+            evaluation = each.evaluation
+            row = _which(each) | {"corpus": each.corpus, "whole": each.whole, "pieces": len(evaluation.names)}
+            row |= evaluation.pooled() | {"calibration_error": evaluation.calibration_error()}
+            for name, ends in evaluation.intervals().items() if row["pieces"] > 1 else ():
+                row |= {f"{name}_{end}": value for end, value in zip(ENDS, ends, strict=True)}
+            if each.system == "adapted" and (start := starts.get((each.held_out, each.corpus))):
+                for name in COMPARED:
+                    gain, margin = paired_gain(start, evaluation, name)
+                    row |= {
+                        f"{name}_gain": gain,
+                        f"{name}_gain_low": gain - margin,
+                        f"{name}_gain_high": gain + margin,
+                    }
+            rows.append(dict.fromkeys(POOLED, math.nan) | row)
+        return rows
 
-def _headline(rows: pd.DataFrame) -> pd.DataFrame:
-    table = rows[_varying(rows)].copy()
-    for name in HEADLINE:
-        form = "{:.2f} ({:.2f} to {:.2f})" if name in ERRORS else "{:.1f} ({:.0f} to {:.0f})"
-        table[name] = [
-            form.format(*three) for three in rows[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+    @cached_property
+    def by_piece(self) -> list[Row]:
+        return [
+            _which(each) | row for each in self.scored if each.whole for row in each.evaluation.by_piece()
         ]
-    return table
+
+    def best(self, held_out: str) -> Row | None:
+        """The row of the model that the user would take away."""
+        rows = (row for row in self.pooled if row["whole"] and not row["settings"])
+        return next((row for row in rows if row["held_out"] == held_out), None)
+
+    def summary(self) -> list[str]:
+        """Paragraphs for the top of the report. Their figures leave out music that a model was trained on."""
+        paragraphs = []
+        for held_out, where in WHERE.items():
+            row, seen = self.best(held_out), self.best(f"{held_out}_seen")
+            if row:
+                sentences = [_accuracy(row, where.format(counted(row["pieces"], "piece"))), _verdict(row)]
+                if seen:
+                    sentences.append(
+                        f"Left out: {counted(seen['pieces'], 'piece')} whose music a model was trained on."
+                    )
+                paragraphs.append(" ".join(filter(None, sentences)))
+            elif seen:
+                paragraphs.append(
+                    f"{where.format(counted(seen['pieces'], 'piece'))}, no score can be trusted: a model was "
+                    "trained on all of that music. Add pieces that are new to it."
+                )
+        return paragraphs or ["No piece was held out, so nothing says how accurate the models are."]
 
 
-def _add_mistakes(
-    section: Section, system: str, evaluation: Evaluation, pieces: Mapping[str, LabelledPiece]
-) -> None:
-    section.heading(f"Where “{system}” goes wrong")
-    for by, caption in (
-        ("numeral", "Numerals confused where the key is right."),
-        ("key", "Keys confused, as degrees of the reference's key."),
-    ):
-        if confusion := evaluation.confusion(by=by):
-            section.table(pd.DataFrame(confusion), caption)
-    passages = []
-    for passage in evaluation.worst_passages():
-        piece = pieces[passage["piece"]].piece
-        bars = piece.measures["number"][
-            piece.locate(np.array([passage.pop("onset"), passage.pop("end") - 0.01]))[0]
-        ]
-        passages.append({"piece": passage["piece"], "bars": f"{bars[0]} to {bars[1]}"} | passage)
-    if passages:
-        section.table(pd.DataFrame(passages), "The longest passages with no numeral right.")
+def paired_gain(before: Evaluation, after: Evaluation, metric: str) -> tuple[float, float]:
+    """The rise of a pooled metric on the same pieces, and half the width of its 95% interval.
+
+    The interval is Student's, over pieces weighted by their length. A bootstrap is too narrow on few pieces.
+    """
+    from scipy.special import stdtrit
+
+    pairs = zip(before.by_piece(), after.by_piece(), strict=True)
+    rises = np.array([(new[metric] - old[metric], new["quarters"]) for old, new in pairs]).reshape(-1, 2)
+    rise, length = rises[~np.isnan(rises[:, 0])].T
+    gain, count = after.pooled()[metric] - before.pooled()[metric], len(rise)
+    if count < 2:
+        return gain, math.nan
+    error = math.sqrt(count / (count - 1) * np.sum((length / length.sum() * (rise - gain)) ** 2))
+    return gain, float(stdtrit(count - 1, 0.975)) * error
 
 
-def comparison_figure(labelled: LabelledPiece, analyses: Mapping[str, list[Span]]) -> Figure:
-    reference, notes, measures = labelled.spans[:SHOWN_LABELS], labelled.piece.notes, labelled.piece.measures
-    start, end = reference[0].onset, reference[-1].end
-    figure = Figure(figsize=(10, 2.6 + 0.5 * len(analyses)), layout="constrained")
-    roll, rows = figure.subplots(2, sharex=True, height_ratios=[4, 1 + len(analyses)])
+def main_metric(row: Row) -> str:
+    """`rn`, unless the labels give only chords or only keys."""
+    return next((name for name in ("rn", "chord") if not math.isnan(row[name])), "key")
 
-    notes = notes[(notes["onset"] < end) & (notes["onset"] + notes["duration"] > start)]
-    roll.barh(
-        notes["pitch"], notes["duration"], 0.9, notes["onset"], color="#41598a", edgecolor="white", lw=0.4
+
+def _which(scored: Scored) -> Row:
+    return {"held_out": scored.held_out, "settings": scored.settings, "system": scored.system}
+
+
+def _accuracy(row: Row, where: str) -> str:
+    name = main_metric(row)
+    model = "the trained model" if row["system"] == "adapted" else "the paper's model"
+    others = [
+        f"{words} {row[each]:.1f}%" for each, words in COMPARED.items() if each != name and row[each] >= 0
+    ]
+    return (
+        f"{where}, {model} gets {COMPARED[name]} right {row[name]:.1f}% of the time{_interval(row, name)}"
+        + f", {' and '.join(others)}" * bool(others)
+        + "."
     )
-    roll.set(ylabel="MIDI pitch")
-    roll.grid(axis="x", color=PLAIN)
-    roll.set_axisbelow(True)
-
-    for row, spans in enumerate([reference, *analyses.values()]):
-        shown = [span for span in spans if span.onset < end and span.end > start]
-        _draw_row(rows, row, shown, reference if row else [], start, end)
-    measures = measures[measures["onset"] < end]
-    rows.set_xticks(measures["onset"], list(map(str, measures["number"])))
-    rows.set_yticks(range(len(analyses) + 1), ["reference", *analyses])
-    rows.set(xlim=(start, end), ylim=(len(analyses) + 0.5, -0.5), xlabel="bar")
-    return figure
 
 
-def _draw_row(
-    axes: Axes, row: int, spans: list[Span], reference: list[Span], start: float, end: float
-) -> None:
-    onsets, ends = times_of(spans)
-    axes.barh(row, ends - onsets, 0.9, onsets, color=PLAIN)
-    if reference:
-        ours, theirs, length = overlaps(onsets, ends, *times_of(reference))
-        guess, truth = (states_of(span.label for span in side) for side in (spans, reference))
-        guess, truth, chord = guess[ours], truth[theirs], ["root", "quality"]
-        colours = np.select([guess == truth, guess[chord] == truth[chord]], [RIGHT, NEAR], WRONG)
-        axes.barh(row, length, 0.9, np.maximum(onsets[ours], times_of(reference)[0][theirs]), color=colours)
-    axes.vlines(onsets, row - 0.45, row + 0.45, "white")
-    key = None
-    for span in spans:
-        text = f"{span.label.key}:\n" * (span.label.key != key) + numeral(span.label)
-        key, left, right = span.label.key, max(span.onset, start), min(span.end, end)
-        narrow = (right - left) / (end - start) < 0.008 * len(numeral(span.label))
-        axes.text((left + right) / 2, row, text, ha="center", va="center", size=8, rotation=90 * narrow)
+def _verdict(row: Row) -> str:
+    name = main_metric(row)
+    gain, low, high = (row[f"{name}_gain{end}"] for end in ("", "_low", "_high"))
+    if math.isnan(gain):
+        return ""
+    if gain == low == high == 0 or (gain == 0 and math.isnan(low)):
+        return "Training changed nothing: the starting model scores the same."
+    verdict = (
+        "Training helped"
+        if low > 0
+        else "Training did harm"
+        if high < 0
+        else "It is not clear that training helped"
+    )
+    return (
+        f"{verdict}: it {'gained' if gain > 0 else 'lost'} {abs(gain):.1f} points"
+        f"{_interval(row, f'{name}_gain', '+')} against the starting model's {row[name] - gain:.1f}%."
+    )
+
+
+def _interval(row: Row, name: str, sign: str = "") -> str:
+    low, high = (row[f"{name}_{end}"] for end in ENDS)
+    return "" if math.isnan(low) else f" (95% interval {low:{sign}.1f} to {high:{sign}.1f})"

@@ -8,64 +8,90 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from chordpath.harmony.full.scorer import NetworkScorer
 from chordpath.harmony.losses import named_loss, node_loss
 from chordpath.harmony.model import Model
 from chordpath.harmony.paper.weights import FREE_TERMS, weights_in_words
 from chordpath.ldp import line_search
 from chordpath.music.labelled import LabelledPiece
 from chordpath.report.ldp_figures import envelope_figure, survivors_figure
-from chordpath.report.section import Section
+from chordpath.report.section import Section, counted
 
 MOST_MEASURES = 100  # Of the piece in figures 4 and 5, which follow every surviving path.
 MOST_NAMED = 10
 
 
-def full_section(start: Model, adapted: Model, pieces: list[LabelledPiece]) -> Section:
-    assert isinstance(start.scorer, NetworkScorer)
-    record = adapted.card["adapted"]
-    used = set(record["pieces"])
-    table = pd.DataFrame(
-        [(each.name, each.split, start.scorer.seen(each), each.name in used) for each in pieces],
-        columns=["piece", "split", "seen", "adapted_on"],
-    )
-    seen, test = table[table["seen"]], table["split"] == "test"
-
+def full_section(start: Model, adapted: Model, pieces: list[LabelledPiece], fine_tune: bool) -> Section:
+    record, tuning = adapted.card["adapted"], adapted.card.get("fine_tuned")
+    by_ldp, tuned_on = set(record["pieces"]), set(tuning["names"] if tuning else ())
+    seen = {each.name for each in pieces if start.seen(each)}
+    check = adapted.card.get("validation")
     section = Section("The full model")
     section.text(
-        f"A network scores the labels, and LDP set the weights of its features on {len(used):,} pieces, for "
-        f"the loss “{record['loss']}”. To use the result: chordpath analyze --model "
-        "results/models/adapted.model FILE"
+        "A network scores the labels, and LDP sets the weights of its features. "
+        + f"The network was fine-tuned on {counted(len(tuned_on), 'piece')}. " * bool(tuning)
+        + f"LDP ran on {counted(len(by_ldp), 'piece')}, for the loss “{record['loss']}”. To use the result: "
+        "chordpath analyze --model results/models/adapted.model FILE"
     )
-    section.text(
-        f"The network was fitted on the music of {len(seen):,} of this corpus's {len(table):,} pieces."
-    )
-    if seen_tests := int(table["seen"][test].sum()):
-        section.text(
-            f"That includes {seen_tests} of the {test.sum()} test pieces, so the scores of the full and the "
-            "adapted model are higher here than they would be on new music."
+    if fine_tune and not tuning:
+        section.summary.append(
+            "Fine-tuning did not help on the validation pieces, so only LDP trained the model."
         )
-    if seen["adapted_on"].any():
+    if check:
+        _add_validation(section, check)
+    if by_ldp & seen:
         section.text(
-            "Too few pieces were new to it, so LDP used those that it has seen as well. The adapted weights "
+            "Too few pieces were new to the network, so LDP used those that it has seen as well. The weights "
             "and confidences trust the network more than they should on new music."
         )
-    if len(seen):
-        listed = seen.drop(columns="seen").assign(adapted_on=seen["adapted_on"].map({True: "yes", False: ""}))
-        section.table(listed.sort_values(["split", "piece"]), "The pieces that the scorer has seen.")
+    uses = {"fine-tuning": tuned_on, "LDP": by_ldp, "validation": set(check["pieces"] if check else ())}
+    rows = [
+        (each.name, each.split, ", ".join(use for use, names in uses.items() if each.name in names))
+        for each in pieces
+        if each.name in seen
+    ]
+    if rows and check:
+        table = pd.DataFrame(rows, columns=["piece", "split", "used here for"]).sort_values(
+            ["split", "piece"]
+        )
+        section.table(
+            table,
+            f"The starting model was trained on the music of these {len(rows):,} of {len(pieces):,} pieces. "
+            "LDP leaves them out while it has enough others.",
+        )
     section.figure(
         loss_figure({f"run {n}": curve for n, curve in enumerate(record["loss_by_step"], 1)}, "total loss"),
-        "The loss by step. Each run leaves out a third of the pieces to tell when to stop; their weights are "
-        "averaged.",
+        "LDP's loss by step. Each run leaves out a third of the pieces to tell when to stop; their "
+        "weights are averaged.",
     )
-    names = [name.replace("_", " ") for name in start.scorer.feature_names]
-    weights = pd.DataFrame({"feature": names, "before": start.weights, "after": adapted.weights})
-    section.table(weights, "The weights before and after.")
+    before, after = (pd.Series(each.weights, list(each.scorer.feature_names)) for each in (start, adapted))
+    weights = pd.DataFrame({"before": before, "after": after}, index=after.index)
+    section.table(weights.rename(lambda name: name.replace("_", " ")).rename_axis("feature"), "The weights.")
     return section
 
 
-def paper_section(model: Model, restarts: list[dict[str, Any]], pieces: list[LabelledPiece]) -> Section:
-    """`restarts` are the records of the training jobs, and `pieces` what they trained on."""
+def _add_validation(section: Section, check: dict[str, Any]) -> None:
+    pieces = counted(len(check["pieces"]), "validation piece")
+    if check["share"] is None:
+        fell = " and ".join(name for name, score in check["trained"].items() if score < check["start"][name])
+        section.summary.append(
+            f"Training lowered {fell} on the {pieces}, so results/models/adapted.model is the starting model."
+        )
+    elif check["share"] < 1:
+        part = f"only {check['share']:.0%}" if check["share"] else "none"
+        section.text(
+            f"All of LDP's change would have done worse than the start on validation, so {part} was kept."
+        )
+    rows = {"the start": check["start"], "after training": check["trained"], "as kept": check["kept"]}
+    section.table(
+        pd.DataFrame(rows).T.rename_axis("model"),
+        f"On the {pieces}. A result is kept only if none of these is below the start's.",
+    )
+
+
+def paper_section(
+    model: Model, restarts: list[dict[str, Any]], pieces: list[LabelledPiece], others: list[str]
+) -> Section:
+    """`restarts` are the records of the training jobs on `pieces`. `others` are the other training pieces."""
     settings = model.card["settings"]
     curves = {f"seed {each['settings']['seed']}": each["loss_by_step"] for each in restarts}
     first, *_, last = curves[f"seed {settings['seed']}"]
@@ -76,6 +102,10 @@ def paper_section(model: Model, restarts: list[dict[str, Any]], pieces: list[Lab
         f"{settings['seed']} was kept: its loss ({settings['loss'].replace('_', ' ')}) fell from {first:.3g} "
         f"to {last:.3g}."
     )
+    if others:
+        section.listing(
+            "\n".join(others), f"`train.pieces` leaves out {counted(len(others), 'training piece')}"
+        )
     section.figure(loss_figure(curves, "loss a quarter note"), "Training loss by step, for each restart.")
     section.heading("The learned weights")
     for sentence in weights_in_words(model.weights):

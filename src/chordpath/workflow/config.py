@@ -18,19 +18,26 @@ Config = dict[str, Any]
 MAX_BYTES = 1_000_000
 MAX_VALUES = 200_000  # With aliases expanded.
 MAX_DEPTH = 20
+SWEPT_IN_FULL = ("fine_tune", "epochs", "loss", "seed")
 WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def schema() -> Config:
-    """Each file of workflow/schemas describes the key that it is named after. `sweep` mirrors `train`."""
+    """Each file of workflow/schemas describes the key that it is named after. `sweep` mirrors two."""
     files = sorted((ROOT / "workflow" / "schemas").glob("*.yaml"))
     sections = {file.stem: yaml.safe_load(file.read_bytes()) for file in files}
-    sweepable = sections["train"]["properties"].items()
-    lists = {
-        key: {"type": "array", "items": rule, "uniqueItems": True, "default": []} for key, rule in sweepable
-    }
-    sections["sweep"] = {"type": "object", "additionalProperties": False, "properties": lists}
+    full = {key: sections["full"]["properties"][key] for key in SWEPT_IN_FULL}
+    sections["sweep"] = _lists_of(sections["train"]["properties"])
+    sections["sweep"]["properties"]["full"] = _lists_of(full)
     return {"type": "object", "additionalProperties": False, "properties": sections, "required": ["corpora"]}
+
+
+def _lists_of(settings: Config) -> Config:
+    lists = {
+        key: {"type": "array", "items": rule, "uniqueItems": True, "default": []}
+        for key, rule in settings.items()
+    }
+    return {"type": "object", "additionalProperties": False, "properties": lists}
 
 
 def load(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -41,9 +48,11 @@ def load(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
         written = _parse(path) if path.exists() else {}
     with reading(f"{path} with the command line's settings" if overrides else path):
         rules = schema()
-        config = _completed(_merged(written, overrides or {}), rules)
+        config = _completed(given := _merged(written, overrides or {}), rules)
         if faults := {_described(error) for error in Draft202012Validator(rules).iter_errors(config)}:
             raise InputError("; ".join(sorted(faults)[:5]))
+    if "oom" not in given and not config["corpora"] and config["analyze"]["folder"]:
+        config["oom"]["enabled"] = False  # Whoever only analyses a folder has not asked for experiments.
     return config
 
 

@@ -29,6 +29,9 @@ def digest(path: str | Path) -> str:
         return str(error.strerror)
 
 
+_digest_of_code = cache(digest)
+
+
 def combined(parts: Iterable[object]) -> str:
     """One short hash of values whose `repr` is the same in every process."""
     return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:16]
@@ -38,7 +41,7 @@ def code(script: str, *data: str) -> str:
     """A hash of scripts/SCRIPT.py, the modules and library versions behind it, and package data (globs)."""
     modules, libraries = dependencies(ROOT / "scripts" / f"{script}.py")
     files = [*modules, *(path for pattern in data for path in PACKAGE.glob(pattern))]
-    return combined([sorted(map(digest, files)), versions(libraries)])
+    return combined([sorted(map(_digest_of_code, files)), versions(libraries)])
 
 
 def own_code(source: Path) -> str:

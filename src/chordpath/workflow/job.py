@@ -3,6 +3,7 @@
 import gc
 import os
 import re
+import resource
 import sys
 import time
 import traceback
@@ -32,7 +33,7 @@ def running(job: Any) -> Iterator[Any]:
         except Exception as error:
             tell(f"error: {error}" if isinstance(error, InputError) else traceback.format_exc())
             sys.exit(1)
-        print(f"cost: {time.process_time():.1f} CPU seconds{_peak_memory()}")
+        print(_cost())
     gc.freeze()  # Spares the exit a search of the libraries for garbage.
 
 
@@ -51,8 +52,9 @@ def publishing(contents: Iterable[tuple[str, bytes]], folder: str) -> list[str]:
     return kept
 
 
-def _peak_memory() -> str:
-    """`getrusage` would count the memory of the Snakemake that started the job."""
-    status = Path("/proc/self/status")
+def _cost() -> str:
+    """Workers count too. For this process `getrusage` would give the memory of the Snakemake behind it."""
+    workers, status = resource.getrusage(resource.RUSAGE_CHILDREN), Path("/proc/self/status")
     found = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
-    return f", {int(found[1]) >> 10} MB" if found else ""
+    memory = f", {max(int(found[1]), workers.ru_maxrss) >> 10} MB" if found else ""
+    return f"cost: {time.process_time() + workers.ru_utime + workers.ru_stime:.1f} CPU seconds{memory}"

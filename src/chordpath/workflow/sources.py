@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -40,25 +41,44 @@ class Source:
         return sorted(matching(works(), self.settings["music21"], "music21"))
 
     @cached_property
-    def shards(self) -> dict[str, Shard[corpora.Entry]]:
-        """Ask only when the folder is complete."""
-        with reading(f"corpus {self.name}"):
-            entries = corpora.find(self.settings["layout"], self.folder)
-            if (results := Path("results").resolve()).is_relative_to(top := self.folder.resolve()):
-                own = self.folder / results.relative_to(top)
-                entries = [entry for entry in entries if not entry.files[0].is_relative_to(own)]
-            chosen = self._chosen({entry.name for entry in entries})
-        return plan(
-            (each for each in entries if each.name in chosen), lambda each: each.files, self.shard_size
-        )
+    def entries(self) -> list[corpora.Entry]:
+        """Ask for these, and for what follows from them, only when the folder is complete."""
+        entries = corpora.find(self.settings["layout"], self.folder)
+        if (results := Path("results").resolve()).is_relative_to(top := self.folder.resolve()):
+            own = self.folder / results.relative_to(top)
+            return [entry for entry in entries if not entry.files[0].is_relative_to(own)]
+        return entries
 
-    def check(self) -> None:
-        """Name what is wrong as far as it shows before any job has run."""
-        if "music21" in self.settings:
-            with reading(f"corpus {self.name}"):
-                self._chosen(set(self.works))
-        elif "folder" in self.settings or (self.folder / STAMP).exists():
-            _ = self.shards
+    @cached_property
+    def names(self) -> set[str]:
+        """Of the pieces that `include` and `exclude` leave."""
+        with reading(f"corpus {self.name}"):
+            return self._chosen(self._every_name)
+
+    @cached_property
+    def shards(self) -> dict[str, Shard[corpora.Entry]]:
+        chosen = (each for each in self.entries if each.name in self.names)
+        return plan(chosen, lambda each: each.files, self.shard_size)
+
+    @property
+    def excluded(self) -> dict[str, str]:
+        """Why each of the other pieces is left out."""
+        listed = matching(self._every_name, self.settings["exclude"], "exclude")
+        return {
+            f"{self.name}/{name}": "config.yaml lists it under exclude"
+            if name in listed
+            else "config.yaml does not include it"
+            for name in sorted(self._every_name - self.names)
+        }
+
+    @property
+    def is_known(self) -> bool:
+        """Whether its pieces can be named before any job has run."""
+        return "git" not in self.settings or (self.folder / STAMP).exists()
+
+    @cached_property
+    def _every_name(self) -> set[str]:
+        return set(self.works) if "music21" in self.settings else {entry.name for entry in self.entries}
 
     def _chosen(self, names: set[str]) -> set[str]:
         included = matching(names, self.settings["include"] or ["*"], "include")
@@ -80,16 +100,24 @@ def sources_of(config: dict[str, Any]) -> dict[str, Source]:
         if name in sources:
             raise InputError(f"two corpora are named {name!r}: give one of them a `name`")
         sources[name] = Source(name, settings, config["shard_size"])
-        sources[name].check()
+    names = {f"{key}/{name}" for key, source in sources.items() if source.is_known for name in source.names}
+    if sources and all(source.is_known for source in sources.values()):
+        matching(names, [config["train"]["pieces"], *config["sweep"]["pieces"]], "train.pieces")
+        matching(names, config["full"]["favour"], "full.favour")
+        matching(names, config["full"]["weights"], "full.weights")
+        matching(names, chain(*config["full"]["styles"].values()), "full.styles")
     return sources
 
 
 def user_files(config: dict[str, Any]) -> dict[str, str]:
     """A hash of what is behind each loss and model that config.yaml names, by that name."""
-    if config["full"]["fit_scorer"] and not find_spec("torch"):
-        raise InputError("full.fit_scorer needs torch: install chordpath with its `train` extra")
     _check_own_models(config)
-    losses = {config["train"]["loss"], config["full"]["loss"], *config["sweep"]["loss"]}
+    losses = {
+        config["train"]["loss"],
+        config["full"]["loss"],
+        *config["sweep"]["loss"],
+        *config["sweep"]["full"]["loss"],
+    }
     models = {config["full"]["model"], config["analyze"]["model"]}
     files = {name: _loss_file(name) for name in losses if ":" in name}
     files |= {name: model_file(name) for name in models if not made_by_a_rule(name)}

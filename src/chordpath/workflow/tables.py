@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -40,4 +41,6 @@ def _cell(value: Any) -> Any:
     """A spreadsheet must not take a name for a formula."""
     if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
         return f"'{value}"
-    return round(value, 4) if isinstance(value, float) else value
+    if isinstance(value, float):
+        return "" if math.isnan(value) else round(value, 4)
+    return value
