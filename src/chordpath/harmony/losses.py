@@ -4,6 +4,7 @@ import importlib
 import math
 import numbers
 import runpy
+import sys
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -78,12 +79,13 @@ def named_loss(name: str | Loss) -> Loss:
         choices = ", ".join([*LOSSES, "file.py:function"])
         raise InputError(f"the loss must be {choices} or module:function, not {name!r}")
     try:
-        is_file = source.endswith(".py")
-        names = (
-            runpy.run_path(str(Path(source).expanduser()))
-            if is_file
-            else vars(importlib.import_module(source))
-        )
+        if source.endswith(".py"):
+            file = Path(source).expanduser().absolute()
+            if str(file.parent) not in sys.path:  # It may import the files beside it, as a script would.
+                sys.path.append(str(file.parent))
+            names = runpy.run_path(str(file))
+        else:
+            names = vars(importlib.import_module(source))
     except Exception as error:
         raise InputError(f"{source}: cannot load the loss: {error}") from error
     if not callable(names.get(attribute)):
