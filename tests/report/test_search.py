@@ -93,6 +93,16 @@ def test_a_folder_counts_each_piece_once_and_a_bad_file_stops_nothing(tmp_path):
     assert len(chordpath.search("IV V* I", tmp_path / "a.json")) == 1
 
 
+def test_labels_beside_a_piece_stand_for_it(tmp_path):
+    (tmp_path / "a.abc").write_text(TUNE)
+    (tmp_path / "a.rntxt").write_text("m1 C: I b3 ii65\nm2 V\nm3 I\n")
+    for path in (tmp_path, tmp_path / "a.rntxt"):
+        assert chordpath.search("ii65 V", path)[["bar", "beat"]].values.tolist() == [[1, 3]]
+    (tmp_path / "a.abc").unlink()
+    with pytest.warns(UserWarning, match="has no piece beside it"):
+        assert chordpath.search("ii65 V", tmp_path).empty
+
+
 def test_the_command(saved):
     path = str(saved("C: I ii65 V7 I!PAC", "=1+1.tsv"))
     table = CliRunner().invoke(app, ["search", "ii65 V7 I", path])

@@ -13,7 +13,7 @@ from chordpath.files import reading
 Row = dict[str, Any]
 COLUMNS = (
     *("name", "corpus", "collection", "split", "fold", "fault", "reason", "alignment", "bar"),
-    *("measures", "notes", "labels", "shard"),
+    *("measures", "notes", "labels", "shard", "notices"),
 )
 HELD_OUT = ("validation", "test")
 

@@ -1,7 +1,8 @@
 """Analyses as statistics and search read them: quickly, by the thousand, and without their pieces."""
 
 import json
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,16 +10,23 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from chordpath.corpora.entry import files_below
-from chordpath.files import InputError, reading
+from chordpath.files import InputError, files_below, reading
+from chordpath.formats.labels.label_table import harmony_of_row
 from chordpath.formats.labels.statements import parse_key
 from chordpath.formats.labels.tables import read_lines, read_rows
-from chordpath.formats.pieces import SUFFIXES
+from chordpath.formats.pieces import MIDI_SUFFIXES, SUFFIXES
 from chordpath.music.label import Chord, Label
-from chordpath.music.numeral import numeral, parse_numeral, symbol
-from chordpath.music.symbols import parse_symbol
+from chordpath.music.numeral import numeral, symbol
+from chordpath.music.symbols import in_key, parse_symbol
 
-SAVED = (".tsv", ".csv", ".json")  # Of one piece's, the first counts: that is where people correct.
+SAVED = (
+    ".tsv",
+    ".csv",
+    ".xlsx",
+    ".json",
+)  # Of one piece's files the first counts: that is where people correct.
+READ = (*SAVED, ".rntxt")
+ASIDE = re.compile(r"\.analysis\d*$")  # Of a result that stepped aside for its own piece.
 NEEDED = {"duration", "key", "numeral", "measure", "beat", "seconds", "confidence"}
 NAMING = ("key", "tonicized_key", "root", "quality", "bass", "numeral", "symbol", "cadence")
 
@@ -77,7 +85,7 @@ def read_analysis(path: Path) -> Rows:
                 raise
             except (ValueError, LookupError, TypeError, RecursionError):
                 raise NoAnalysisError("is not an analysis as `chordpath analyze` saves it") from None
-        with suppress(InputError):
+        with suppress(InputError):  # A workbook ends here too.
             return _as_written(read_lines(path))
         try:
             rows = [row for _, row in read_rows(path, NEEDED)]
@@ -95,43 +103,86 @@ def analyses_in(
 ) -> Iterator[tuple[str, Rows]]:
     """The name and analysis of each piece: first those that are saved, then those that must be analysed.
 
-    In a folder, a piece's saved analysis stands for it. `options` go to `analyze_files`.
+    In a folder, a piece's saved analysis or labels stand for it. `options` go to `analyze_files`.
     """
-    named = list(map(Path, paths))
-    folders = {path: files_below(path) for path in named if path.is_dir()}
-    files = list(dict.fromkeys(file for path in named for file in folders.get(path, [path])))
-    saved = [file for file in files if file.suffix.lower() in SAVED]
-    stems = Counter(stem for _, stem in {(file.parent, file.stem) for file in saved})
-    explicit, done = set(named), set()
-    for file in sorted(saved, key=lambda file: (file.parent, file.stem, SAVED.index(file.suffix.lower()))):
-        if (file.parent, file.stem) in done:
-            continue
+    by_piece: dict[tuple[Path, str], list[Path]] = defaultdict(list)
+    explicit = set(map(Path, paths))
+    for path in sorted(explicit):
+        files = files_below(path, on_notice) if path.is_dir() else [path]
+        wanted = [
+            file for file in files if file == path or file.is_dir() or _suffix(file) in (*READ, *SUFFIXES)
+        ]
+        if not wanted:
+            on_error(f"{path}: holds no pieces and no analyses")
+        for file in wanted:
+            by_piece[file.parent, ASIDE.sub("", file.stem)].append(file)
+
+    stems, done, unread = Counter(stem for _, stem in by_piece), set(), []
+    for (folder, stem), files in sorted(by_piece.items()):
         try:
-            yield file.stem if stems[file.stem] == 1 else str(file.with_suffix("")), read_analysis(file)
-        except InputError as error:
-            if file not in explicit and isinstance(error.__cause__, NoAnalysisError):
-                continue
-            on_error(str(error))
-        done.add((file.parent, file.stem))
-
-    def is_music(file: Path) -> bool:
-        if file in explicit:
-            return file.suffix.lower() not in SAVED
-        return file.suffix.lower() in SUFFIXES and (file.parent, file.stem) not in done
-
-    for folder, members in folders.items():
-        if not any((file.parent, file.stem) in done or is_music(file) for file in members):
-            on_error(f"{folder}: holds no pieces, and no analyses saved as TSV or JSON")
-    if music := list(filter(is_music, files)):
-        from chordpath.batch import analyze_files, find_pieces
-
-        for outcome in analyze_files(find_pieces(music), None, ["tsv"], **options):
-            for notice in outcome.notices:
-                on_notice(notice)
-            if outcome.error:
-                on_error(outcome.error)
+            if rows := _saved(files, asked=not explicit.isdisjoint(files)):
+                yield stem if stems[stem] == 1 else str(folder / stem), rows
             else:
-                yield outcome.job.name, _as_written(outcome.text.split("\n"))
+                unread += _music(files)[:1] or [file for file in files if file.is_dir()]
+                continue
+        except InputError as error:
+            on_error(str(error))
+        done.add((folder, stem))
+    if not unread:
+        return
+    from chordpath.batch import analyze_files, find_pieces
+
+    jobs = [job for job in find_pieces(unread) if (job.path.parent, job.name) not in done]  # Tunes of a book.
+    for outcome in analyze_files(jobs, None, ["tsv"], **options):
+        for notice in outcome.notices:
+            on_notice(notice)
+        if outcome.error:
+            on_error(outcome.error)
+        else:
+            yield outcome.job.name, _as_written(outcome.text.split("\n"))
+
+
+def _saved(files: list[Path], asked: bool) -> Rows | None:
+    """What the files of one piece say of its harmony, if anything. Other labels than ours need the piece."""
+    labels = [file for file in files if _suffix(file) not in SUFFIXES and not file.is_dir()]
+    labels.sort(key=lambda file: (*READ, _suffix(file)).index(_suffix(file)))
+    for file in labels:
+        with reading(file):
+            file.stat()
+        try:
+            if _suffix(file) in SAVED:
+                return read_analysis(file)
+        except InputError as error:
+            if not isinstance(error.__cause__, NoAnalysisError):
+                raise
+        beside = _music(files) or _music(
+            path for path in file.parent.iterdir() if asked and path.stem == file.stem
+        )
+        if beside and _suffix(file) != ".json":
+            return _labels_of(beside[0], file)
+        if asked or (_suffix(file) == ".rntxt" and file == labels[-1]):
+            raise InputError(f"{file}: is no analysis saved as TSV or JSON, and has no piece beside it")
+    return None
+
+
+def _labels_of(music: Path, labels: Path) -> Rows:
+    from chordpath.corpora import Entry, load
+    from chordpath.formats.labels.analysis_table import as_tsv
+
+    labelled = load(Entry("pairs", music.stem, (music, labels)))
+    if any(span.given != "all" for span in labelled.spans):
+        raise InputError(f"{labels}: does not give a key and a chord throughout: use it with `analyze --pin`")
+    return _as_written(as_tsv(labelled.piece, labelled.spans).split("\n"))
+
+
+def _music(files: Iterable[Path]) -> list[Path]:
+    """A score comes before a MIDI file of it, and an original before a copy with labels."""
+    found = (file for file in files if _suffix(file) in SUFFIXES)
+    return sorted(found, key=lambda file: (len(file.stem), _suffix(file) in MIDI_SUFFIXES))
+
+
+def _suffix(file: Path) -> str:
+    return file.suffix.lower()
 
 
 def _as_written(lines: list[str]) -> Rows:
@@ -147,14 +198,15 @@ def _as_written(lines: list[str]) -> Rows:
 @lru_cache(maxsize=1 << 16)
 def _reading(*cells: str) -> Reading:
     row = {name: cell.strip() for name, cell in zip(NAMING, cells, strict=True)}
-    label = parse_numeral(row["numeral"], parse_key(row["key"]))
-    sound = parse_symbol(symbol(label))
+    key = parse_key(row["key"])
+    stated, _ = harmony_of_row(row, key)
+    if not (label := stated.label or (stated.chord and in_key(stated.chord, key))):
+        raise InputError("has a row without a chord")
+    added = stated.chord.added if stated.chord else ()
+    sound = parse_symbol(sign := symbol(label, added))
     assert sound
-    with suppress(InputError):  # Only the symbol has the added tones, unless a correction has outdated it.
-        if (written := parse_symbol(row["symbol"])) and written[:2] == sound[:2]:
-            sound = sound._replace(added=written.added)
-    names = row["numeral"], numeral(label), symbol(label, sound.added)
-    return Reading(str(label.key), *names, row["cadence"].upper(), label, sound)
+    written = row["numeral"] if row["numeral"] == numeral(label, pop=True) else numeral(label)
+    return Reading(str(key), written, numeral(label), sign, row["cadence"].upper(), label, sound)
 
 
 def _number(cell: Any, column: str) -> float:

@@ -45,6 +45,9 @@ def corpus_section(
             "Pieces whose labels do not fit their notes. They stay, since they were named as test pieces."
         )
         section.table(doubtful[["name", "alignment", "reason"]], caption)
+    if len(noted := used[used["notices"] != ""]):
+        lines = "\n".join(noted["name"] + ": " + noted["notices"])
+        section.listing(lines, f"What was guessed or left out in reading {counted(len(noted), 'piece')}")
     if same_music:
         pairs = pd.DataFrame(same_music).astype({"shared": float})
         section.table(pairs, "All pairs that hold the same music, with the share of melody in common.")

@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from chordpath.harmony.metrics import METRICS, Evaluation
+from chordpath.harmony.metrics import ENDINGS, METRICS, Evaluation
 from chordpath.music.label import Span
 from chordpath.report.section import counted
 
 ALL = "(all)"
 COMPARED = {"rn": "the whole Roman numeral", "key": "the key", "chord": "the chord"}
 ENDS = ("low", "high")
+F_MEASURES = tuple(f"{name}_f" for name in ENDINGS)
 POOLED = (
-    *("held_out", "settings", "system", "corpus", "pieces", *METRICS, "calibration_error"),
+    *("held_out", "settings", "system", "corpus", "pieces", *METRICS, "calibration_error", *F_MEASURES),
     *(f"{name}_{end}" for name in METRICS for end in ENDS),
     *(f"{name}_gain{end}" for name in COMPARED for end in ("", "_low", "_high")),
 )
@@ -53,6 +54,8 @@ class Scores:
             evaluation = each.evaluation
             row = _which(each) | {"corpus": each.corpus, "whole": each.whole, "pieces": len(evaluation.names)}
             row |= evaluation.pooled() | {"calibration_error": evaluation.calibration_error()}
+            if each.system in ("adapted", "full"):  # The others find no cadences.
+                row |= {f"{name}_f": found["f_measure"] for name, found in evaluation.cadences().items()}
             for name, ends in evaluation.intervals().items() if row["pieces"] > 1 else ():
                 row |= {f"{name}_{end}": value for end, value in zip(ENDS, ends, strict=True)}
             if each.system == "adapted" and (start := starts.get((each.held_out, each.corpus))):
@@ -133,6 +136,7 @@ def _accuracy(row: Row, where: str) -> str:
         f"{where}, {model} gets {COMPARED[name]} right {row[name]:.1f}% of the time{_interval(row, name)}"
         + f", {' and '.join(others)}" * bool(others)
         + "."
+        + f" Its F-measure on cadences is {row['cadence_f']:.0f} of 100." * (row["cadence_f"] >= 0)
     )
 
 

@@ -65,6 +65,7 @@ def scores_section(scores: Scores, pieces: Mapping[str, LabelledPiece]) -> Secti
         f"The other metrics. {CAPTIONS[shown]} The errors are the paper's: pitch "
         "classes in only one of the two chords, or scales. results/scores.tsv has every interval.",
     )
+    _add_cadences(section, scores, shown)
     if on_curve.any():
         _add_curve(section, pooled[pooled["whole"]])
     _add_pieces(section, scores, shown, pieces)
@@ -88,6 +89,25 @@ def _headline(rows: pd.DataFrame) -> pd.DataFrame:
 def _with_interval(value: float, low: float, high: float, sign: str) -> str:
     interval = f" ({low:{sign}.1f} to {high:{sign}.1f})" * (not math.isnan(low))
     return "" if math.isnan(value) else f"{value:{sign}.1f}{interval}"
+
+
+def _add_cadences(section: Section, scores: Scores, shown: str) -> None:
+    rows = [
+        {
+            "kind": "any cadence" if name == "cadence" else name.replace("_", " "),
+            "system": each.system,
+            **found,
+        }
+        for each in scores.scored
+        if each.whole and each[:2] == (shown, "") and each.system in ("adapted", "full")
+        for name, found in each.evaluation.cadences().items()
+    ]
+    if rows:
+        section.table(
+            pd.DataFrame(rows),
+            f"Cadences and phrase ends. {CAPTIONS[shown]} Precision is the percent of those found that the "
+            "references have, recall the percent of theirs that were found, and count how many they have.",
+        )
 
 
 def _add_curve(section: Section, pooled: pd.DataFrame) -> None:

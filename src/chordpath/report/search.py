@@ -62,7 +62,7 @@ def search(
     pattern : str
         Numerals, chord symbols, cadences and wildcards: `"ii65 V7 I"`, `"Dm7 ? C"`, `"N6 * V* PAC"`.
     paths : path or paths
-        A piece is analysed first, unless its analysis is saved beside it as TSV or JSON.
+        A piece is analysed first, unless the same folder holds its saved analysis or its labels.
     any_inversion : bool
         Read every chord of the pattern as if it had a star.
     **options

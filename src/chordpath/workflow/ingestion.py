@@ -43,6 +43,7 @@ def _described(labelled: LabelledPiece) -> Row:
         "measures": len(piece.measures),
         "notes": len(piece.notes),
         "labels": len(labelled.spans),
+        "notices": _storable("; ".join(piece.notices)),
         "signature": signature(piece).astype("<u4").tobytes().hex(),
     }
 
