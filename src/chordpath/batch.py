@@ -2,18 +2,18 @@
 
 import os
 import warnings
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, count, filterfalse
-from os.path import isdir, isfile, islink  # Unlike those of pathlib, these never raise.
+from os.path import isdir  # Unlike those of pathlib, these never raise.
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from chordpath.analysis import FORMATS, analyze, known_format, loaded_model
-from chordpath.files import InputError, ResultWriter, is_result, reading
+from chordpath.files import InputError, ResultWriter, files_below, is_result, reading
 from chordpath.formats.pieces import MIDI_SUFFIXES, MUSICXML_SUFFIXES, SUFFIXES, tune_names
 from chordpath.formats.score import Bar, lay_out
 from chordpath.harmony.model import Model
@@ -206,30 +206,14 @@ def _by_tune(job: Job, taken: set[str]) -> Iterator[Job]:
 
 
 def _music_in(top: Path, out: str | Path | None, warn: Callable[[str], object]) -> Iterator[Path]:
-    """The music, and the folders that cannot be listed. Links go last, so that real names come first."""
-    waiting, searched = deque([top]), set()
-    while waiting:
-        folder = waiting.popleft()
-        if (real := os.path.realpath(folder)) in searched:
-            warn(f"{folder}: skipped, since it links to a folder that is searched already")
-            continue
-        searched.add(real)
-        try:
-            with os.scandir(folder) as entries:
-                paths = sorted(Path(entry) for entry in entries if not entry.name.startswith("."))
-        except OSError:
-            yield folder
-            continue
-        among_results = out is not None and real == os.path.realpath(out)
-        for path in paths:
-            is_folder, is_file, is_link = (test(path) for test in (isdir, isfile, islink))
-            is_music = path.suffix.lower() in SUFFIXES
-            if is_folder:
-                waiting.append(path) if is_link else waiting.appendleft(path)
-            elif not is_file and (is_link or is_music or not os.path.lexists(path)):
-                warn(f"{path}: skipped, since it {'links to nothing' if is_link else 'cannot be read'}")
-            elif is_music and not (among_results and is_result(path)):
-                yield path
+    """The music, and the folders that cannot be listed."""
+    unreadable: list[Path] = []
+    results = out and os.path.realpath(out)
+    for path in files_below(top, warn, unreadable):
+        is_music = path.suffix.lower() in SUFFIXES
+        if is_music and not (results and os.path.realpath(path.parent) == results and is_result(path)):
+            yield path
+    yield from unreadable
 
 
 def _told_apart(files: list[Path], taken: set[str]) -> dict[Path, str]:

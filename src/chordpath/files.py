@@ -1,10 +1,13 @@
 """What all readers and writers share: the error for bad input, and writes that lose nothing."""
 
 import os
+import warnings
 import zlib
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, count
+from os.path import isdir, isfile, islink  # Unlike those of pathlib, these never raise.
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,6 +55,37 @@ def replacing(path: str | Path) -> Iterator[Path]:
 def write_whole(path: str | Path, content: bytes) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content)
+
+
+def files_below(
+    top: Path, warn: Callable[[str], object] = warnings.warn, unreadable: list[Path] | None = None
+) -> list[Path]:
+    """The files of a folder and its subfolders, in order, without the hidden ones. Links are followed.
+
+    `warn` gets a line for each thing that is skipped, but `unreadable` takes folders that cannot be listed.
+    """
+    waiting, searched, found = deque([top]), set(), []
+    while waiting:
+        folder = waiting.popleft()
+        if (real := os.path.realpath(folder)) in searched:
+            warn(f"{folder}: skipped, since it links to a folder that is searched already")
+            continue
+        searched.add(real)
+        try:
+            with os.scandir(folder) as entries:
+                names = sorted(entry.name for entry in entries if not entry.name.startswith("."))
+        except OSError as error:
+            warn(f"{folder}: skipped: {error.strerror}") if unreadable is None else unreadable.append(folder)
+            continue
+        for path in map(folder.joinpath, names):
+            if isfile(path):  # noqa: PTH113
+                found.append(path)
+            elif isdir(path):  # noqa: PTH112
+                # Links go last, so that real names come first.
+                waiting.append(path) if islink(path) else waiting.appendleft(path)  # noqa: PTH114
+            else:
+                warn(f"{path}: skipped, since it {'links to nothing' if islink(path) else 'cannot be read'}")  # noqa: PTH114
+    return sorted(found)
 
 
 class Written(NamedTuple):

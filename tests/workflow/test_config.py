@@ -118,7 +118,8 @@ def test_groups_come_from_subfolders_or_from_a_table_as_people_save_it(checked, 
 
     def groups(settings):
         analyze = checked(NOTHING + f"analyze: {{folder: music, {settings}}}")["analyze"]
-        return [group for _, group in sorted(groups_of(unlabelled_shards(analyze), analyze).items())]
+        shards = unlabelled_shards(analyze)
+        return [groups_of(shards, analyze)[job.name] for job in sorted(shards["s"].items)]
 
     assert groups("") == ["bach", "bach", "liszt", "(no folder)"]
     assert groups("table: list.csv, group_by: Year of birth") == ["1685", "1685", "1811", "(not listed)"]

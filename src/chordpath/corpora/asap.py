@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from chordpath.corpora.entry import Entry, files_below
+from chordpath.corpora.entry import Entry
 from chordpath.corpora.note_tables import Columns
 from chordpath.corpora.splits import SPLITS
-from chordpath.files import InputError, reading
+from chordpath.files import InputError, files_below, reading
 from chordpath.formats.midi import reader as midi
 from chordpath.music.label import Key, Label, Span
 from chordpath.music.labelled import merged

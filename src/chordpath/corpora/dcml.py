@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from chordpath.corpora import pairs
-from chordpath.corpora.entry import Entry, files_below
+from chordpath.corpora.entry import Entry
 from chordpath.corpora.note_tables import Columns, tied_notes
-from chordpath.files import InputError, reading
+from chordpath.files import InputError, files_below, reading
 from chordpath.formats.labels.dcml import fraction
 from chordpath.formats.labels.reader import read_labels
 from chordpath.formats.pieces import MUSESCORE_SUFFIXES

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from chordpath.corpora.entry import Entry, files_below
+from chordpath.corpora.entry import Entry
 from chordpath.corpora.note_tables import Columns, run_starts, tied_notes
-from chordpath.files import reading
+from chordpath.files import files_below, reading
 from chordpath.formats.labels.dcml import fraction
 from chordpath.formats.score import Bar, lay_out
 from chordpath.music.label import AUGMENTED_SIXTHS, CADENCES, Key, Label, Span

@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from chordpath.corpora.entry import Entry, files_below
+from chordpath.corpora.entry import Entry
 from chordpath.corpora.splits import SPLITS
-from chordpath.files import InputError, reading
+from chordpath.files import InputError, files_below, reading
 from chordpath.formats import pieces
 from chordpath.formats.chord_symbols import SYMBOLS_PART
 from chordpath.formats.labels import reader

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from chordpath.corpora.entry import Entry, files_below
+from chordpath.corpora.entry import Entry
 from chordpath.corpora.splits import SPLITS
-from chordpath.files import InputError, reading
+from chordpath.files import InputError, files_below, reading
 from chordpath.formats.midi import reader
 from chordpath.formats.midi.smf import KEY_SIGNATURE, open_midi
 from chordpath.music.label import AUGMENTED_SIXTHS, CHORD_TONES, Chord, Key, Label, Span

@@ -109,9 +109,7 @@ def analyses_in(
     explicit = set(map(Path, paths))
     for path in sorted(explicit):
         files = files_below(path, on_notice) if path.is_dir() else [path]
-        wanted = [
-            file for file in files if file == path or file.is_dir() or _suffix(file) in (*READ, *SUFFIXES)
-        ]
+        wanted = [file for file in files if file == path or _suffix(file) in (*READ, *SUFFIXES)]
         if not wanted:
             on_error(f"{path}: holds no pieces and no analyses")
         for file in wanted:
@@ -123,7 +121,7 @@ def analyses_in(
             if rows := _saved(files, asked=not explicit.isdisjoint(files)):
                 yield stem if stems[stem] == 1 else str(folder / stem), rows
             else:
-                unread += _music(files)[:1] or [file for file in files if file.is_dir()]
+                unread += _music(files)[:1]
                 continue
         except InputError as error:
             on_error(str(error))
@@ -144,7 +142,7 @@ def analyses_in(
 
 def _saved(files: list[Path], asked: bool) -> Rows | None:
     """What the files of one piece say of its harmony, if anything. Other labels than ours need the piece."""
-    labels = [file for file in files if _suffix(file) not in SUFFIXES and not file.is_dir()]
+    labels = [file for file in files if _suffix(file) not in SUFFIXES]
     labels.sort(key=lambda file: (*READ, _suffix(file)).index(_suffix(file)))
     for file in labels:
         with reading(file):

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from chordpath.files import InputError, write_whole
+from chordpath.files import InputError, files_below, write_whole
 from chordpath.workflow.hashes import digest
 from chordpath.workflow.tables import read_json, write_json
 
@@ -38,10 +38,8 @@ def writing(outputs: Iterable[str]) -> Iterator[None]:
 
 def check(is_output: Callable[[str], bool], finished_at: Callable[[str], float | None]) -> None:
     """Refuse to go on if an output holds the user's work. `finished_at` is Snakemake's date for one."""
-    from chordpath.corpora.entry import files_below
-
     theirs: list[Path] = []
-    paths = {path for file in files_below(RESULTS) for path in (file, *file.parents)}
+    paths = {path for file in files_below(RESULTS, warn=lambda line: None) for path in (file, *file.parents)}
     for path in (path for path in paths if is_output(str(path))):
         if path.is_dir() or _receipt_of(path).exists():
             theirs += users_files(path)

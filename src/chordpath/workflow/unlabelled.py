@@ -1,6 +1,7 @@
 """A folder of unlabelled music: its pieces, their groups and their shards."""
 
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,7 +30,11 @@ def unlabelled_shards(settings: Mapping[str, Any]) -> "dict[str, Shard[Job]]":
     results = Path("results").resolve()
     if results.is_relative_to(folder.resolve()) or folder.resolve().is_relative_to(results):
         raise InputError(f"analyze.folder: {folder} overlaps results/, where the workflow writes")
-    jobs = [job for job in find_pieces([folder]) if job.path != folder]
+    jobs = [
+        job
+        for job in find_pieces([folder], warn=lambda line: print(f"warning: {line}", file=sys.stderr))
+        if job.path != folder
+    ]
     if not jobs:
         raise InputError(f"analyze.folder: {folder} holds no MIDI files or scores")
     return plan(jobs, lambda job: [job.path], settings["shard_size"])
