@@ -95,3 +95,8 @@ def growing(base, per_mb):
         return attempt * int(base + per_mb * sum(sizes))
 
     return amount
+
+
+def of_trial(*keys):
+    """These settings of `full`, as a sweep may have changed them."""
+    return lambda wildcards: {key: TRIALS[wildcards.trial].full[key] for key in keys}

@@ -48,10 +48,6 @@ else:
             "../../scripts/take_scorer.py"
 
 
-def of_trial(*keys):
-    return lambda wildcards: {key: TRIALS[wildcards.trial].full[key] for key in keys}
-
-
 rule fine_tune:
     """Train the starting model's network further, until validation says stop. A killed job resumes."""
     input:

@@ -9,5 +9,5 @@ properties:
   level: {type: [string, "null"], enum: [onset, beat, measure, null], default: null}
   formats:
     type: array
-    items: {type: string, enum: [tsv, json, romantext, musicxml, midi, html]}
+    items: {type: string, enum: [tsv, json, romantext, musicxml, midi, html, table, chart, lab, beats, dcml]}
     default: [tsv]

@@ -13,7 +13,7 @@ SHOWN = ("piece", "movement", "bar", "beat", "key", "numerals", "symbols", "cade
 
 def search(
     pattern: Annotated[str, Argument(help='In quotes: "ii65 V7 I", "Dm7 ? C", "N6 * V* PAC".')],
-    paths: Annotated[list[Path], Argument(help="Pieces, analyses saved as TSV or JSON, or folders of them.")],
+    paths: Annotated[list[Path], Argument(help="Pieces, saved analyses or labels, or folders of them.")],
     any_inversion: Annotated[
         bool, Option("--any-inversion", help="Read every chord as if it had a star.")
     ] = False,
@@ -35,19 +35,13 @@ def search(
         errors.append(line)
         print(f"error: {line}", file=sys.stderr)
 
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Idle threads would spin for longer than a search.
-    from chordpath.formats.labels.analysis_table import printable
-    from chordpath.report.analyses import analyses_in
-    from chordpath.report.search import Match, matches_in, terms_of
+    def warn(line: str) -> None:
+        print(f"warning: {line}", file=sys.stderr)
 
-    terms = terms_of(pattern, any_inversion)
-    analyses = analyses_in(
-        paths,
-        on_error=failed,
-        on_notice=lambda line: print(f"warning: {line}", file=sys.stderr),
-        model=model,
-    )
-    found = [list(matches_in(printable(name), rows, terms)) for name, rows in analyses]
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Idle threads would spin for longer than a search.
+    from chordpath.report.search import Match, matches_by_piece, terms_of
+
+    found = list(matches_by_piece(terms_of(pattern, any_inversion), paths, failed, warn, model=model))
     matches = [match for piece in found for match in piece]
     if format == "tsv":
         from chordpath.workflow.tables import as_tsv

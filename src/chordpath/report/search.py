@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from chordpath.files import InputError
+from chordpath.formats.labels.analysis_table import printable
 from chordpath.music.label import CADENCES, CHORD_TONES, Chord, Key, Label
 from chordpath.music.numeral import parse_numeral
 from chordpath.music.symbols import parse_symbol
@@ -86,10 +87,24 @@ def search(
     def warn(line: str) -> None:
         warnings.warn(line, stacklevel=2)
 
-    terms, paths = terms_of(pattern, any_inversion), [paths] if isinstance(paths, str | Path) else paths
-    found = analyses_in(paths, on_error=warn, on_notice=lambda line: None, **options)
-    matches = [match for name, rows in found for match in matches_in(name, rows, terms)]
+    paths = [paths] if isinstance(paths, str | Path) else paths
+    found = matches_by_piece(terms_of(pattern, any_inversion), paths, warn, lambda line: None, **options)
+    matches = [match for piece in found for match in piece]
     return DataFrame(matches, columns=Match._fields).astype(Match.__annotations__)
+
+
+def matches_by_piece(
+    terms: list[Term],
+    paths: Iterable[str | Path],
+    on_error: Callable[[str], None],
+    on_notice: Callable[[str], None],
+    **options: Any,
+) -> Iterator[list[Match]]:
+    for name, rows in analyses_in(paths, on_error=on_error, on_notice=on_notice, **options):
+        try:
+            yield list(_matches_in(printable(name), rows, terms))
+        except InputError as error:
+            on_error(f"{name}: {error}")
 
 
 def terms_of(pattern: str, any_inversion: bool = False) -> list[Term]:
@@ -154,7 +169,7 @@ def _is_chord(wanted: Label | Chord, found: Label | Chord, starred: bool) -> boo
     return wanted.quality == found.quality and (wanted.bass - found.bass) % 12 == 0
 
 
-def matches_in(name: str, rows: Rows, terms: list[Term]) -> Iterator[Match]:
+def _matches_in(name: str, rows: Rows, terms: list[Term]) -> Iterator[Match]:
     """The shortest match from each place where one starts. Matches may overlap."""
     chords, columns = rows.chords, rows.columns
     kinds = list(dict.fromkeys(chords))

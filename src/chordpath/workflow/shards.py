@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
@@ -26,7 +26,8 @@ class Shard(Generic[Item]):
     @cached_property
     def hashes(self) -> list[dict[str, str]]:
         """For each item, the SHA-256 of each of its files."""
-        return [{str(path): digest(path) for path in paths} for paths in self.files]
+        once = cache(digest)  # The tunes of a book share one file.
+        return [{str(path): once(path) for path in paths} for paths in self.files]
 
     @property
     def hash(self) -> str:

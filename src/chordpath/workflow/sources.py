@@ -63,6 +63,8 @@ class Source:
     @property
     def excluded(self) -> dict[str, str]:
         """Why each of the other pieces is left out."""
+        if not self.is_known:
+            return {}
         listed = matching(self._every_name, self.settings["exclude"], "exclude")
         return {
             f"{self.name}/{name}": "config.yaml lists it under exclude"
