@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
@@ -266,7 +266,7 @@ def analyze(
     parts = tuple(map(str, [without_parts] if isinstance(without_parts, str) else without_parts))
     meter = "{}/{}".format(*parse_meter(meter)) if meter else ""
     settings = Settings(path.name if path else "", (style or "").strip().lower(), meter, pickup, parts)
-    remarks = []
+    remarks: list[str] = []
     if isinstance(pins, str | Path):
         settings, remarks = _with_saved(settings, pins)
 
@@ -309,7 +309,7 @@ def _with_saved(settings: Settings, pins: str | Path) -> tuple[Settings, list[st
     """The settings with their gaps filled from a pins file, and a line that says so."""
     from chordpath.formats.labels.reader import read_settings
 
-    taken = {
+    taken: dict[str, Any] = {
         name: saved
         for name, given, saved in zip(Settings._fields, settings, read_settings(pins), strict=True)
         if name != "piece" and given in NOT_GIVEN and saved not in NOT_GIVEN

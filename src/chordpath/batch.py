@@ -76,7 +76,7 @@ def analyze_files(
     write_symbols
         Add chord symbols to MusicXML.
     **options
-        Those of `analyze`.
+        Those of `analyze`, but for `tune`: each job names its own.
 
     Yields
     ------
@@ -126,7 +126,7 @@ class _Batch(NamedTuple):
                 os.scandir(job.path).close()  # Names the cause if it cannot be read.
                 raise InputError(f"holds no files ending in {', '.join(SUFFIXES)}")
             source = None if job.path == TYPED_CHORDS else job.path
-            analysis = analyze(source, **{"tune": job.tune} | self.options)
+            analysis = analyze(source, tune=job.tune, **self.options)
             notices, style = analysis.notices, analysis.style
             for name in self.formats:
                 content = analysis.render(name, symbols=self.symbols)

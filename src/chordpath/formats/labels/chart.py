@@ -222,9 +222,9 @@ def _add_numerals(chart: Chart, words: list[list[Statement | None]], line: str) 
     chords = [(word, at, mark.chord) for word in words for at, mark in enumerate(word) if mark and mark.chord]
     if len(chords) != len(readings):
         return
-    for (word, at, chord), reading in zip(chords, readings, strict=True):
+    for (parts, at, chord), reading in zip(chords, readings, strict=True):
         agrees = reading.label and parse_symbol(symbol(reading.label, chord.added)) == chord
         is_whole = reading.label and parse_symbol(symbol(reading.label)) == chord
-        word[at] = reading._replace(
+        parts[at] = reading._replace(
             label=reading.label if agrees else None, chord=None if is_whole else chord
         )

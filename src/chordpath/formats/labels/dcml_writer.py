@@ -54,8 +54,10 @@ def as_dcml(piece: Piece, spans: list[Span]) -> str:
         measure, is_gap = piece.measures[index], span.given == "key"
         harmony = NO_CHORD if is_gap else harmony_of(span.label, span.added)
         local = _degree(span.label.key, home)
-        is_restated = key and (span.label.key != key or row.movement != described[len(table) - 1].movement)
-        label = f"{home}." * (not key) + f"{local}." * bool(is_restated)
+        is_restated = bool(table) and (
+            span.label.key != key or row.movement != described[len(table) - 1].movement
+        )
+        label = f"{home}." * (not table) + f"{local}." * is_restated
         label += f"{harmony.pedal}[{harmony.chord}]" if harmony.pedal else harmony.chord
         key, into = span.label.key, span.onset - measure["onset"]
         table.append(
