@@ -83,13 +83,16 @@ def test_labels_stand_under_their_notes_with_all_that_is_known_of_them(show, lab
 def test_style_movements_notices_and_a_reference_are_shown(show, labelled):
     piece = replace(labelled.piece, movements=(0, 4), notices=("left out <the> drums",))
     spans = [span(0, 16, "bVII"), span(16, 16, "subV7")]
-    page = show(Analysis(piece, spans, style="pop"), [span(0, 8, "bVII"), span(8, 24, "I")])
+    page = show(
+        Analysis(piece, spans, style="pop"),
+        [span(0, 8, "bVII"), span(8, 24, "I", given="chord", confidence=np.nan)],
+    )
     assert "in the pop style" in page.inner_text("#summary")
     assert texts(page, "#notices li") == ["Left out <the> drums"]
     assert texts(page, "#music > h2") == ["Movement 1", "Movement 2"]
     assert texts(page, "#music > h2 + section button .numeral") == ["♭VII", "subV7"]
     assert texts(page, ".reference .label:not(.differs, .again) .numeral") == ["♭VII"]
-    assert texts(page, ".reference .differs:not(.again) .numeral") == ["I"]
+    assert texts(page, ".reference .differs:not(.again) .numeral") == ["C"]
 
 
 @pytest.mark.parametrize(("drawing", "width"), [("score", 1366), ("roll", 1366), ("score", 390)])

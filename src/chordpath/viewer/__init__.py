@@ -1,1 +1,1 @@
-"""An analysis as one offline web page: the music in lines, labels under it, and playback."""
+"""The page of one piece, and the editor that serves it. `web/` holds the one front end of both."""

@@ -2,6 +2,7 @@
 
 import secrets
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -127,9 +128,7 @@ class OpenPiece:
         checked = bool(labels) and labels == self._checked_labels()
         piece = self.analysis.piece
         sounding = set(np.unique(piece.notes["part"]).tolist())
-        muted = [index for index in range(len(piece.parts)) if index not in sounding] * bool(
-            settings.without_parts
-        )
+        muted = sorted(set(range(len(piece.parts))) - sounding) if settings.without_parts else []
         names = ", ".join(piece.parts[index] or f"part {index + 1}" for index in muted)
         return view | {
             "summary": view["summary"] + f" Without {names}." * bool(muted),
@@ -184,7 +183,7 @@ class OpenPiece:
         self.revision = secrets.token_hex(8)
 
     def _text(self, state: State) -> bytes:
-        return as_pins(self._read(state.settings).piece, state.pins, state.settings).encode()
+        return as_pins(self._read(state.settings).piece, state.pins, state.settings).encode(errors="replace")
 
     def _save(self, state: State) -> State:
         """Move to `state`, and return the one before. If decoding or saving fails, nothing changes."""
@@ -207,10 +206,7 @@ class OpenPiece:
                 pins = _carried(pins, self.analysis.piece, self._read(settings).piece)
             case action:
                 for stretch in change["pins"]:
-                    for pin in self._pins(
-                        action, float(stretch["onset"]), float(stretch["end"]), stretch["text"]
-                    ):
-                        pins = with_pin(pins, pin)
+                    pins = reduce(with_pin, self._pins(action, **stretch), pins)
         return State(settings, pins)
 
     def _pins(self, action: str, onset: float, end: float, text: str) -> list[Mark]:
@@ -230,7 +226,7 @@ class OpenPiece:
 
     def _checked_labels(self) -> bytes:
         """Every label as a pin, so that the file carries the settings by which to read the piece."""
-        return as_pins(self.analysis.piece, map(_as_pin, self.analysis.spans), self._state.settings).encode()
+        return self._text(self._state._replace(pins=tuple(map(_as_pin, self.analysis.spans))))
 
     def _check(self) -> str:
         path, labels = self._files.labels, self._checked_labels()

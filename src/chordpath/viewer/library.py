@@ -112,7 +112,7 @@ class Library:
         """A name that stays the same when other pieces come or go."""
         top = self._paths[0] if self._paths[0].is_dir() else self._paths[0].parent
         path = job.path.relative_to(top) if job.path.is_relative_to(top) else job.path
-        return path.as_posix() + (f", tune {job.tune}" if job.tune else "")
+        return path.as_posix().encode(errors="replace").decode() + (f", tune {job.tune}" if job.tune else "")
 
 
 def _check_readable(path: Path) -> None:

@@ -12,6 +12,7 @@ from werkzeug.serving import BaseWSGIServer, make_server
 
 from chordpath.analysis import FORMATS, known_format
 from chordpath.files import InputError
+from chordpath.formats.labels.analysis_table import printable
 from chordpath.formats.pieces import SUFFIXES
 from chordpath.music.label import Key
 from chordpath.viewer.editing import OpenPiece
@@ -46,7 +47,7 @@ def editor_app(library: Library, token: str) -> Flask:
     one_at_a_time = Lock()
 
     def address(name: str, route: str = "piece") -> str:
-        return f"{home}{route}?name={quote(name, errors='surrogateescape')}"
+        return f"{home}{route}?name={quote(name)}"
 
     def asked_for() -> OpenPiece:
         """A piece is only ever looked up among those that were found: no request names a path."""
@@ -57,14 +58,14 @@ def editor_app(library: Library, token: str) -> Flask:
 
     def list_page(problem: str = "") -> str:
         pieces = [
-            {"name": name, "address": address(name), "progress": library.progress(name)}
+            {"name": name, "address": address(name), "progress": printable(library.progress(name))}
             for name in library.jobs
         ]
         return TEMPLATES.get_template("pieces.html").render(
             title="Pieces" if pieces else "chordpath",
             pieces=pieces,
             checked=sum(piece["progress"] == "Checked" for piece in pieces),
-            problem="\n".join(filter(None, [problem, *library.notices])),
+            problem="\n".join(map(printable, filter(None, [problem, *library.notices]))),
             inbox=library.inbox,
             suffixes=SUFFIXES,
             editor={"home": home},
@@ -88,11 +89,8 @@ def editor_app(library: Library, token: str) -> Flask:
     def in_one_line(error: Exception) -> ResponseReturnValue:
         if isinstance(error, HTTPException):
             return Response(error.description, error.code, mimetype="text/plain")
-        line = (
-            str(error)
-            if isinstance(error, InputError)
-            else f"{request.args.get('name')}: could not be analysed ({error!r})"
-        )
+        fault = f"{request.args.get('name')}: could not be analysed ({error!r})"
+        line = printable(str(error) if isinstance(error, InputError) else fault)
         if request.endpoint == "page":
             return list_page(line), 422
         return Response(line, 422, mimetype="text/plain")

@@ -64,7 +64,10 @@ class View:
                 "key": ("tonic", "minor"),
             }
             differs = any((found[field] != state[field]).any() for field in stated[span.given])
-            labels.append(self._label(span, span.onset, span.end) | {"differs": differs})
+            certain = span._replace(confidence=1.0, cadence_confidence=1.0)
+            labels.append(
+                self._label(certain, span.onset, span.end) | {"differs": differs, "given": span.given}
+            )
         return labels
 
     def _labels(self) -> Iterator[Json]:

@@ -165,7 +165,7 @@ function bandHtml({ onset, key }, left, right) {
 
 function labelHtml(label, row, { x, top, stem }, isReference) {
   const reading = view.readings[label.reading];
-  const [head, figures, tail] = reading.parts;
+  const [head, figures, tail] = label.given === "chord" ? [label.symbol, [], ""] : reading.parts;
   const again = label.onset < row.onset - EPSILON || (label.again && !label.pinned);
   const states = { again, doubtful: label.doubtful, pinned: label.pinned, differs: label.differs, changed: !isReference && changed.has(label.onset) };
   const classes = Object.keys(states).filter((name) => states[name]);
@@ -178,7 +178,7 @@ function labelHtml(label, row, { x, top, stem }, isReference) {
   const ending = `${cadence ? `<span class="cadence">${cadence}</span>` : ""}${label.phraseEnd ? '<span class="phrase-end"></span>' : ""}`;
   return `<${tag} class="label ${classes.join(" ")}" ${attributes} style="--x:${x.toFixed(1)};--y:${top};--stem:${stem}">
     <span class="numeral">${escaped(head)}<span class="figures">${figures.map((figure) => `<span>${figure}</span>`).join("")}</span>${escaped(tail)}</span>
-    <span class="symbol">${escaped(label.symbol)}</span>
+    <span class="symbol">${label.given === "chord" ? "" : escaped(label.symbol)}</span>
     ${label.rival && !again ? `<span class="rival">${escaped(label.rival)}</span>` : ""}
     ${ending && !again ? `<span class="ending">${ending}</span>` : ""}</${tag}>`;
 }
@@ -188,11 +188,12 @@ function laneHtml(all, row, isReference = false) {
   let labels = within(all, row);
   const left = (time) => (time < row.onset + EPSILON ? xOf(row, row.onset) : xOf(row, time)) - 4;
   const right = (time) => xOf(row, time) - (time < row.end - EPSILON ? 4 : 0);
-  const bands = keyRuns(labels).map((run) => bandHtml(run, left(run.onset), right(run.end)));
+  const bands = keyRuns(labels.filter((label) => label.given !== "chord")).map((run) => bandHtml(run, left(run.onset), right(run.end)));
   const pins = (isReference ? [] : view.pins)
     .filter((pin) => pin.kind !== "cadence" && overlap(pin, row))
     .map((pin) => `<i class="pin ${pin.kind} ${pin.problem ? "unmet" : ""}"
       style="--x:${left(pin.onset) + 1};--w:${Math.max(right(pin.end) - left(pin.onset) - 2, 6)}"></i>`);
+  labels = labels.filter((label) => label.given !== "key");
   const [first, second] = labels;
   if (second && first.onset < row.onset - EPSILON && xOf(row, second.onset) - xOf(row, row.onset) < first.room) {
     labels = labels.slice(1); // No room to repeat the chord held from the row above.
