@@ -48,3 +48,6 @@ full:
 
 oom:
   enabled: false
+
+rhythm:
+  corpus: asap

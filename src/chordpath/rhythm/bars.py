@@ -88,7 +88,8 @@ def _unsteadiness(heard: Outputs, beats: Beats) -> float:
     """
     gaps = np.log(np.diff(beats.seconds[heard.at(beats.seconds) >= 0]))
     return min(
-        (np.median(abs(gaps[lag:] - gaps[:-lag])) for lag in (1, 2, 3) if len(gaps) > 2 * lag), default=np.inf
+        (float(np.median(abs(gaps[lag:] - gaps[:-lag]))) for lag in (1, 2, 3) if len(gaps) > 2 * lag),
+        default=np.inf,
     )
 
 
@@ -181,7 +182,8 @@ def _with_first_line(first: float, pickup: float, meter: Meter) -> Meters:
 
 
 def _is_enough(notes: np.ndarray) -> bool:
-    return np.count_nonzero(np.diff(notes["onset"][notes["duration"] > 0], prepend=-1) > 0.1) >= FEWEST_ONSETS
+    gaps = np.diff(notes["onset"][notes["duration"] > 0], prepend=-1)
+    return int((gaps > 0.1).sum()) >= FEWEST_ONSETS
 
 
 def _hear(notes: np.ndarray, meter: Meter | None = None) -> Outputs:
@@ -194,7 +196,7 @@ def _from(line: float, meter: Meter) -> Meters:
 
 def _odds(
     heard: Outputs, odds: np.ndarray, start: float, stop: float, length: float
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ma.MaskedArray]:
     """Each place where lines `length` apart may start, and the log odds at those lines: [places, lines]."""
     places = np.unique(np.concatenate([np.arange(0, length, step) for step in (1 / 8, 1 / 3)]).round(9))
     first, last = max(start, heard.times[0] / GRID_PACE), min(stop - EPSILON, heard.times[-1] / GRID_PACE)

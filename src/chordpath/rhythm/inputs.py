@@ -59,7 +59,9 @@ def inputs_of(played: Performance, meter: Meter | None = None) -> tuple[np.ndarr
             most(velocities), most(velocities, is_bass), np.add.reduceat(velocities, firsts) / sizes,
         ]
     )  # fmt: skip
-    nearby = sum(_decayed(np.column_stack([np.ones(len(times)), plain]), times, np.array([-1 / 1.5])))[:, 0]
+    nearby = np.add(*_decayed(np.column_stack([np.ones(len(times)), plain]), times, np.array([-1 / 1.5])))[
+        :, 0
+    ]
     relative = plain - (plain + nearby[:, 1:]) / (1 + nearby[:, :1])
     plain[:, -3:] = (plain[:, -3:] - plain[:, -3:].mean(axis=0)) / 2
     harmony = _harmony(times, chord, pitches, np.sqrt(lengths), low)

@@ -204,5 +204,5 @@ def _stacked(batch: list[Window]) -> tuple[Tensor, ...]:
     stacks = [np.zeros((*shape, *np.shape(part)[1:]), np.float32) for part in batch[0]]
     for row, window in enumerate(batch):
         for stack, part in zip(stacks, window, strict=True):
-            stack[row, : len(window[0])] = part
+            stack[row, : len(window[0])] = np.asarray(part)
     return tuple(map(torch.from_numpy, stacks))

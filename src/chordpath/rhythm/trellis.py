@@ -102,7 +102,7 @@ def played_graph(heard: Outputs) -> Graph:
 
 def steady_graph(heard: Outputs, times: np.ndarray) -> Graph:
     """One chain of beats at known times, so that only the bars are to be found."""
-    nodes = np.arange(len(times) - 1)[:, None] + [0, 1]
+    nodes = np.arange(len(times) - 1)[:, None] + np.arange(2)
     graph = _graph(
         heard, nodes, times[nodes], nodes[:, 0] == 0, nodes[:, 0] == len(nodes) - 1, heard.at(times[:-1])
     )
@@ -206,7 +206,7 @@ def best_path(graph: Graph, states: States, weights: np.ndarray) -> Path:
     last = np.flatnonzero(graph.closes)
     end, state = divmod(int(scores[last].argmax()), scores.shape[1])
     steps = _backward(back.ravel(), last[end] * scores.shape[1] + state)
-    return Path(*np.divmod(steps, scores.shape[1]), float(scores[last[end], state]))
+    return Path(steps // scores.shape[1], steps % scores.shape[1], float(scores[last[end], state]))
 
 
 @compiled

@@ -111,8 +111,8 @@ def likelihood_weights(performances: Iterable[Annotated]) -> np.ndarray:
         changes.append(abs(np.diff(np.log(np.diff(beats.seconds)))))
         lines = np.flatnonzero(beats.places[1:] == 0)
         bars += len(lines)
-        meter_changes += np.count_nonzero(np.diff(beats.per_bar))
-        short_bars += np.count_nonzero(beats.places[lines] + 1 < beats.per_bar[lines])
+        meter_changes += int((np.diff(beats.per_bar) != 0).sum())
+        short_bars += int((beats.places[lines] + 1 < beats.per_bar[lines]).sum())
     weights = dict.fromkeys(("beat_odds", "downbeat_odds", "phase", "tempo", "place"), 1.0) | {
         "silent_beat": np.log(max(np.concatenate(silent).mean(), 0.01)),
         "tempo_change": -1 / np.concatenate(changes).mean(),
