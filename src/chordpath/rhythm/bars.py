@@ -27,8 +27,8 @@ SILENT = -4.0  # The log odds of a beat or a bar line where no note starts.
 INDEPENDENT = 4.0  # Music repeats itself, so all of its bars together are as much evidence as this many.
 # What a move of the bar lines must gain, in log odds: for a pickup of up to a third of a bar, for a longer
 # one, for one of just half a bar, which is easily mistaken, and in a file that starts with silence.
-SHORT_PICKUP, LONG_PICKUP, HALF_BAR, AFTER_SILENCE = 3.0, 7.0, 12.0, 8.0
-OTHER_METER = 0.25  # How much better than 4/4 another meter must agree with the network.
+SHORT_PICKUP, LONG_PICKUP, HALF_BAR, AFTER_SILENCE = 4.0, 12.0, 10.0, 8.0
+OTHER_METER = 0.15  # How much better than 4/4 another meter must agree with the network.
 MOVED = "moved bar lines that the notes contradict"
 
 Meters = dict[
@@ -134,7 +134,9 @@ def bar_lines(
         (_, opening), *later = later if starts_short else own.items()
         return dict(sorted([*_with_first_line(first, pickup, opening).items(), *later])), ""
     # A short first bar shows that the bar lines are meant, as does silence before a meter that was chosen.
-    meant = starts_short or (first > 0 and not meter and (later or (fit == "exact" and opening != COMMON)))
+    meant = starts_short or (
+        first > 0 and not meter and (later or (fit in ("exact", "edited") and opening != COMMON))
+    )
     if pickup is None and (meant or not _is_enough(notes)):
         return own, ""
     if later:
@@ -152,12 +154,12 @@ def bar_lines(
 
     # Exporters start a pickup on a bar line, and then all bars are even, as in a meter that was given.
     if (first == 0 and fit != "shifted") or (meter and stated != own):
-        line = _first_line(heard, opening)
+        line = _first_line(heard, opening, doubt=LONG_PICKUP if fit == "edited" and not reason else None)
         reason = reason or (MOVED if line else "")
         return _from(line, opening), _notice(reason, [opening], _pickup(line, first, opening))
     if not reason and fit != "shifted":
         line = _first_line(heard, opening, doubt=AFTER_SILENCE)
-        if not line or fit == "exact":
+        if not line or fit in ("exact", "edited"):
             advice = f"--pickup {round(_pickup(line, first, opening), 2):g} moves them"
             return own, f"kept the file's bar lines, though the notes suggest others; {advice}" * (line > 0)
     reason = "shifted the grid to meet the notes" if fit == "shifted" else reason or MOVED
@@ -265,7 +267,7 @@ def _main_meter(beats: Beats) -> tuple[Meter, float]:
 def _bars_of(heard: Outputs, meter: Meter | None, *, strict: bool = False) -> Beats:
     """The best path over even beats, placed where the network hears them. `strict` forbids short bars."""
     grids = []
-    for unit in [beat_length(*meter)] if meter else UNITS:
+    for unit in [beat_length(*meter)] if meter else UNITS[:-1]:  # A dotted half is a bar of 3/4.
         places, odds = _odds(heard, heard.beat, 0.0, np.inf, unit)
         totals = odds.sum(axis=1).filled(-np.inf)
         grids.append((totals.max(), unit, places[totals.argmax()]))

@@ -15,7 +15,10 @@ LOOSE = 0.06  # The same for a file that is mostly off its grid. Less than a 64t
 PLAYED = 0.11  # How far from a beat or half beat a note may fall when it was played to a click.
 GATE = 0.12  # The share of its length by which an exporter may shorten a note.
 
-Fit = Literal["exact", "near", "shifted"]  # Notes that were quantised to a grid show that it is meant.
+# Notes that were quantised to a grid show that it is meant. A detailed tempo map shows that someone edited
+# the file in a sequencer, with its bar lines in view.
+Fit = Literal["exact", "edited", "near", "shifted"]
+DETAILED = 20  # Changes of tempo.
 
 
 def is_live(onsets: np.ndarray, resolution: float) -> bool:
@@ -30,11 +33,11 @@ def is_live(onsets: np.ndarray, resolution: float) -> bool:
     return bool(resonance < min(0.2 + 1.7 / np.sqrt(chords), 0.85))
 
 
-def fit_of(onsets: np.ndarray) -> tuple[Fit, float]:
+def fit_of(onsets: np.ndarray, tempos: int) -> tuple[Fit, float]:
     """How onsets on a grid fit the file's own, and by how many quarter notes they are shifted."""
     moments = np.unique(onsets)
     if np.mean(abs(moments * 24 - np.rint(moments * 24)) < 0.06) > 0.99:
-        return "exact", 0.0
+        return "edited" if tempos > DETAILED else "exact", 0.0
     pulses = np.array([np.exp(2j * np.pi * parts * moments).mean() for parts in SHIFTED])
     best = int(np.argmax(abs(pulses) >= 0.8 * abs(pulses).max()))
     shift = float(np.angle(pulses[best]) / (2 * np.pi * SHIFTED[best]))

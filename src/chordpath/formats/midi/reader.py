@@ -34,7 +34,7 @@ def read(path: Path, *, meter: Meter | None = None, pickup: float | None = None,
     live, told = is_live(onsets, midi.resolution), meter is not None or pickup is not None
     meters, numbers = stated_meters(midi, ends.max()), {} if told else cued_numbers(midi)
     guess_bars = guess and not live and not numbers
-    fit, shift = fit_of(onsets) if guess_bars and len(meters) < 2 else ("exact", 0.0)
+    fit, shift = fit_of(onsets, len(midi.tempos)) if guess_bars and len(meters) < 2 else ("exact", 0.0)
     if not live:
         onsets, ends = snapped_notes(
             (onsets - shift).clip(min=0), (ends - shift).clip(min=0), midi.resolution
