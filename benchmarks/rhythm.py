@@ -26,10 +26,8 @@ from chordpath.rhythm.inputs import Performance
 from chordpath.rhythm.tracker import Tracker, shipped
 from chordpath.rhythm.weights import f_measure
 
-PEAKS = (
-    -0.4,
-    -0.7,
-)  # The log odds above which peak picking takes a beat, and a downbeat: the best on validation.
+# The log odds above which peak picking takes a beat, and a downbeat: the best on validation.
+PEAKS = -0.7, -1.5
 HOURS = 3
 
 

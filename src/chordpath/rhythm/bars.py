@@ -20,7 +20,7 @@ from chordpath.rhythm.tracker import shipped
 
 COMMON = (4, 4)  # What MIDI assumes, and what many programs write whatever the music.
 FEWEST_ONSETS = 8  # In fewer there is nothing to hear.
-SURE = 0.45  # The agreement between the path and the network below which a performance keeps to times.
+SURE = 0.4  # The agreement between the path and the network below which a performance keeps to times.
 STEADY = 0.25  # It does so too if its beats usually differ in length by more than this share.
 OPENING = 2500  # The notes by which a file's own bars are judged.
 SILENT = -4.0  # The log odds of a beat or a bar line where no note starts.
@@ -207,7 +207,7 @@ def _odds(
     )
     onsets = heard.at(lines * GRID_PACE, within=0.02)
     inside = (lines > first - EPSILON) & (lines < last + EPSILON)
-    return places, np.ma.array(np.where(onsets < 0, SILENT, odds[onsets].clip(-4, 4)), mask=~inside)
+    return places, np.ma.array(np.where(onsets < 0, SILENT, odds[onsets].clip(-3.9, 4)), mask=~inside)
 
 
 def _first_line(
@@ -269,7 +269,8 @@ def _bars_of(heard: Outputs, meter: Meter | None, *, strict: bool = False) -> Be
     grids = []
     for unit in [beat_length(*meter)] if meter else UNITS[:-1]:  # A dotted half is a bar of 3/4.
         places, odds = _odds(heard, heard.beat, 0.0, np.inf, unit)
-        totals = odds.sum(axis=1).filled(-np.inf)
+        # A note that is no beat by the network's count may be one by a faster count. Silence is worse.
+        totals = np.ma.where(odds > SILENT, odds.clip(min=-1.5), odds).sum(axis=1).filled(-np.inf)
         grids.append((totals.max(), unit, places[totals.argmax()]))
     _, unit, first = max(grids)
     counted = np.arange((heard.times[0] / GRID_PACE - first) // unit, heard.times[-1] / GRID_PACE // unit + 3)
