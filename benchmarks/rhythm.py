@@ -16,12 +16,12 @@ from chordpath import corpora
 from chordpath.corpora import asap
 from chordpath.formats.midi import reader as midi
 from chordpath.formats.midi import smf, writer
-from chordpath.formats.pieces import SUFFIXES
 from chordpath.harmony.metrics import evaluate
 from chordpath.music.label import Span
 from chordpath.music.piece import Piece
 from chordpath.rhythm.bars import tracked
 from chordpath.rhythm.beats import Beats, beats_of
+from chordpath.rhythm.dataset import has_true_bars
 from chordpath.rhythm.inputs import Performance
 from chordpath.rhythm.tracker import Tracker, shipped
 from chordpath.rhythm.weights import f_measure
@@ -132,28 +132,22 @@ def on_grid(path: Path) -> Iterator[Figure]:
         beside=others,
     )
 
-    scores = sorted(
-        each
-        for each in folder("corpora/dilemmadata/pitch_arrays/AN/test").iterdir()
-        if each.suffix in SUFFIXES
-    )
-    songs = [
-        song
-        for split in ("validation", "test")
-        for song in sorted(folder(f"benchmark/pop/{split}").glob("*.mid"))
+    files = sorted(folder("corpora/dilemmadata/pitch_arrays/AN/test").iterdir())
+    scores = [path for path in files if path.suffix in (".mxl", ".musicxml")]
+    moved = [_moved(_as_midi(chordpath.read_piece(each), path)) for each in scores]
+    name = "Right bar lines moved in test scores written as MIDI, %"
+    yield Figure(name, 100 * np.mean(moved), at_most=2, beside=f"{sum(moved)} of {len(moved)}")
+
+    songs = [each for each in corpora.find("pop909", folder("corpora/pop909-cl")) if each.split != "training"]
+    labelled = [corpora.load(each) for each in songs]
+    without_chords = (_as_midi(each.piece, path) for each in labelled)
+    were_right = [
+        has_true_bars(each) for each, song in zip(labelled, without_chords, strict=True) if _moved(song)
     ]
-    for name, moved in {
-        "test scores written as MIDI": [
-            _moved(_as_midi(chordpath.read_piece(each), path)) for each in scores
-        ],
-        "pop songs": [*map(_moved, songs)],
-    }.items():
-        yield Figure(
-            f"Bar lines moved in {name}, %",
-            100 * np.mean(moved),
-            at_most=2,
-            beside=f"{sum(moved)} of {len(moved)}",
-        )
+    beside = f"{sum(were_right)} of {len(songs)}; and {were_right.count(False)} whose chord labels contradict their bars"
+    yield Figure(
+        "Right bar lines moved in pop songs, %", 100 * sum(were_right) / len(songs), at_most=2, beside=beside
+    )
 
 
 def speed(paths: list[Path]) -> Iterator[Figure]:

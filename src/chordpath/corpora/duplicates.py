@@ -9,7 +9,7 @@ from chordpath.music.signatures import FEWEST_RUNS, SAME, share, signature
 
 __all__ = ["Pair", "same_music", "signature"]
 
-PERFORMED = 0.04  # The threshold for a performance, whose wrong notes and rolled chords break many runs.
+PERFORMED = 0.039  # The threshold for a performance, whose wrong notes and rolled chords break many runs.
 MOST_HOLDERS = 64  # A run that more pieces have leads only to the first so many, which keeps the time linear.
 
 

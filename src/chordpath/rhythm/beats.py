@@ -81,18 +81,21 @@ def on_beats(piece: Piece, beats: Beats, *, exact_start: bool = False) -> Piece:
     ends = piece.seconds(piece.notes["onset"] + piece.notes["duration"])
     beats = beats.covering(onsets[0], ends.max())
     chord = chord_numbers(onsets)
-    struck = onsets[np.diff(chord, prepend=-1) > 0]
     counted = np.arange(len(beats.seconds))
     middles = np.bincount(chord, onsets) / np.bincount(chord)
-    points, parts = _quantised(np.interp(middles, beats.seconds, counted), beats, exact_start)
+    places = np.interp(middles, beats.seconds, counted)
+    points, parts = _quantised(places, beats, exact_start)
 
+    # A point has the time of the chord nearest to it, and time zero that of the first note.
+    nearest = np.lexsort((abs(places - points), points))
+    points_heard, first = np.unique(points[nearest], return_index=True)
+    struck = np.append(onsets[0], middles[nearest[first[1:]]])
     # Beats without a note keep their own times, wherever that leaves all in order.
-    points_heard, first = np.unique(points, return_index=True)
     earlier = np.searchsorted(points_heard, counted, side="right")
-    silent = (earlier > 0) & (earlier == np.searchsorted(struck[first], beats.seconds - GAP))
-    silent &= (earlier == np.searchsorted(struck[first], beats.seconds + GAP)) & ~np.isin(counted, points)
+    silent = (earlier > 0) & (earlier == np.searchsorted(struck, beats.seconds - GAP))
+    silent &= (earlier == np.searchsorted(struck, beats.seconds + GAP)) & ~np.isin(counted, points)
     marks = np.sort(np.concatenate([points_heard, counted[silent]]))
-    seconds = np.sort(np.concatenate([struck[first], beats.seconds[silent]]))
+    seconds = np.sort(np.concatenate([struck, beats.seconds[silent]]))
     if marks[-1] < counted[-1] or len(marks) < 2:
         marks, seconds = np.append(marks, marks[-1] + 1), np.append(seconds, seconds[-1] + 0.5)
 

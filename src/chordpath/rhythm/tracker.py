@@ -26,6 +26,7 @@ from chordpath.rhythm.trellis import (
 
 FORMAT = 1
 SHIPPED = Path(__file__).parents[1] / "models" / "rhythm.model"
+CHUNK, MARGIN = 6144, 896  # Onsets.
 SECTION_DOUBT = 48  # A section of this many beats has as much say in its written beat as the whole piece has.
 
 
@@ -62,15 +63,26 @@ class Tracker:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.enable_cpu_mem_arena = False
         return onnxruntime.InferenceSession(self.onnx, options, providers=["CPUExecutionProvider"])
 
     def outputs(self, played: Performance, meter: Meter | None = None) -> Outputs:
-        times, inputs = inputs_of(played, meter)
-        padded = np.pad(inputs, ((0, -len(inputs) % GROUP), (0, 0)))[None]
-        return Outputs(
-            times, *(each[0, : len(times)] for each in self._session.run(None, {"inputs": padded}))
-        )
+        """Live playing is heard twice, once without its touch and pedal, which can mislead."""
+        bare = played._replace(velocities=None, pedal=played.pedal[:0], pitches=played.pitches + 3)
+        runs = [
+            self._run(*inputs_of(each, meter)) for each in ([played] if played.on_grid else [played, bare])
+        ]
+        return Outputs(*(sum(parts) / len(runs) for parts in zip(*runs, strict=True)))
+
+    def _run(self, times: np.ndarray, inputs: np.ndarray) -> list[np.ndarray]:
+        """In chunks that fit the processor's cache, each with all the context that the network can see."""
+        chunks = []
+        for start in range(0, len(times), CHUNK):
+            before = min(start, MARGIN)
+            rows = inputs[start - before : start + CHUNK + MARGIN]
+            padded = np.pad(rows, ((0, -len(rows) % GROUP), (0, 0)))[None]
+            results = self._session.run(None, {"inputs": padded})
+            chunks.append([each[0, before : min(before + CHUNK, len(rows))] for each in results])
+        return [times, *map(np.concatenate, zip(*chunks, strict=True))]
 
     def track(self, heard: Outputs, meter: Meter | None = None) -> Beats:
         """The beats and bars of live playing. It takes at least two onsets."""

@@ -59,7 +59,7 @@ def engrave(piece: Piece, *, played: bool) -> etree._Element:
 
 
 def _staves(notes: np.ndarray, beats: Beats, *, alone: bool, played: bool) -> list[np.ndarray]:
-    low, high = np.percentile(notes["pitch"], [10, 90])
+    low, high = np.percentile(notes["pitch"], [2, 98] if alone and played else [10, 90])
     if low < MIDDLE_C - 5 and high > MIDDLE_C + (4 if alone else 14):
         upper = right_hand(notes, beats) if played else notes["pitch"] >= MIDDLE_C
         return [staff for staff in (notes[upper], notes[~upper]) if len(staff)]
