@@ -144,7 +144,7 @@ def on_grid(path: Path) -> Iterator[Figure]:
     were_right = [
         has_true_bars(each) for each, song in zip(labelled, without_chords, strict=True) if _moved(song)
     ]
-    beside = f"{sum(were_right)} of {len(songs)}; and {were_right.count(False)} whose chord labels contradict their bars"
+    beside = f"{sum(were_right)} of {len(songs)}; {were_right.count(False)} more had wrong bars"
     yield Figure(
         "Right bar lines moved in pop songs, %", 100 * sum(were_right) / len(songs), at_most=2, beside=beside
     )
