@@ -50,7 +50,18 @@ def independent_scores(analyses: Path) -> Iterator[Figure]:
 
 
 def through_the_command(pieces: list[LabelledPiece], files: list[Path], out: Path) -> dict[str, float]:
-    command = [sys.executable, "-m", "chordpath", "analyze", *files, "--out", out, "--format", "tsv"]
+    command = [
+        sys.executable,
+        "-m",
+        "chordpath",
+        "analyze",
+        *files,
+        "--out",
+        out,
+        "--ignore-symbols",
+        "-f",
+        "tsv",
+    ]
     subprocess.run(command, capture_output=True, check=True)
     analyses = {path.stem: read_labels(out / f"{path.stem}.tsv", read_piece(path)) for path in files}
     for spans in analyses.values():  # The references also label the rests after the last note.

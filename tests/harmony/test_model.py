@@ -54,6 +54,7 @@ def test_adapting_learns_a_habit_and_carries_it_to_another_piece(full, realise):
 
     habit = [in_root_position(realise(key, "I V6 I IV6 V I6 ii6 V65 I " * 4)) for key in ("C", "E", "Ab")]
     new = in_root_position(realise("G", "I I6 V6 I IV6 I6 ii6 V I"))
+    full = replace(full, scorer=replace(full.scorer, margin=1))  # The habit goes against the network.
     adapted = adapt(full, habit)
     assert accuracy(adapted) > accuracy(full) + 30
     assert adapted.seen(habit[0]) and not full.seen(habit[0])

@@ -5,13 +5,16 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
 
 from chordpath.files import InputError
 from chordpath.harmony.fitting.dataset import Sample
 from chordpath.harmony.fitting.descent import run_epoch
 from chordpath.harmony.fitting.export import to_onnx
-from chordpath.harmony.fitting.network import INNER_LAYERS, Network, Shape
+from chordpath.harmony.fitting.network import INNER_LAYERS, Network, Shape, zeroed
 from chordpath.harmony.full.scorer import NetworkScorer
 from chordpath.harmony.full.vocabulary import Vocabulary
 from chordpath.music.labelled import LabelledPiece
@@ -22,6 +25,8 @@ log = logging.getLogger(__name__)
 
 LEARNING_RATE = 3e-3
 PLAIN_STYLE = "classical"
+EXCERPT = 384  # Frames of each piece from which its style is learned.
+MOST_PIECES = 6000
 
 
 def fit_scorer(
@@ -54,8 +59,38 @@ def fit_scorer(
         loss = run_epoch(network, optimisers, samples, vocabulary, LEARNING_RATE, (epoch, epochs), seed)
         save_checkpoint(checkpoint, job, epoch + 1, network, optimisers)
         log.info("epoch %d of %d: loss %.3f", epoch + 1, epochs, loss)
+    fit_style(network, samples[:MOST_PIECES], vocabulary, seed)
     fitted_on = {each.name: signature(each.piece) for each in pieces}
     return NetworkScorer(to_onnx(network), vocabulary, fitted_on, styles, Shape()._asdict())
+
+
+def fit_style(network: Network, samples: Sequence[Sample], vocabulary: Vocabulary, seed: int) -> None:
+    """Fit the style's output head again, on whole pieces. Frame by frame it favours the commonest style."""
+    random, rows, device = np.random.default_rng(seed), [], network.mode.device
+    with torch.no_grad():
+        for sample in samples:
+            frames = sample.frames(vocabulary, random)
+            given = (
+                torch.tensor(frames[name][None, :EXCERPT], device=device) for name in ("pitches", "frames")
+            )
+            rows.append(network.eval().before_style(*given).mean(dim=(0, 1, 2)))
+    heard, styles = torch.stack(rows), torch.tensor([sample.style for sample in samples], device=device)
+    centre, spread = heard.mean(dim=0), heard.std(dim=0, correction=0) + 1e-3
+    head = zeroed(*network.style.weight.shape[::-1]).to(device)
+    optimiser = torch.optim.LBFGS(head.parameters(), max_iter=500, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimiser.zero_grad()
+        total = (
+            cross_entropy(head((heard - centre) / spread), styles, reduction="sum")
+            + head.weight.square().sum()
+        )
+        total.backward()
+        return total
+
+    optimiser.step(loss)
+    weight = head.weight.detach() / spread
+    network.style.load_state_dict({"weight": weight, "bias": head.bias.detach() - weight @ centre})
 
 
 def device_for(threads: int) -> str:

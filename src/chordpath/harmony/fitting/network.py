@@ -177,9 +177,13 @@ class Network(nn.Module):
         }.items():
             self.register_buffer(name, table, persistent=False)
 
+    def before_style(self, pitches: Tensor, frames: Tensor) -> Tensor:
+        """[batch, time, 12, width] the layers from which the style is chosen."""
+        return self.early(self.read_pitches(pitches) + self.read_frames(frames)[:, :, None])
+
     def forward(self, pitches: Tensor, frames: Tensor, style: Tensor) -> Scores:
         """A batch of windows with M frames in all. `style` is one-hot, or all 0 to have it guessed."""
-        x = self.early(self.read_pitches(pitches) + self.read_frames(frames)[:, :, None])
+        x = self.before_style(pitches, frames)
         heard = self.style(x.mean(dim=2)).float().log_softmax(dim=2)
         if not self.training:
             overall = heard.mean(dim=1, keepdim=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from chordpath.files import InputError
 from chordpath.harmony.analyser import calibration_of
+from chordpath.harmony.full.scorer import NetworkScorer
 from chordpath.harmony.lattice import Lattice
 from chordpath.harmony.losses import Loss, named_loss
 from chordpath.harmony.model import Model, Tuning
@@ -76,6 +77,12 @@ def _tuned(
 ) -> tuple[Tuning, list[list[float]]]:
     """The tuning for one style's pieces, and the loss at each step of each run."""
     every = [example_of(lattice, each.spans, cost, each.weight) for each, lattice in members]
+    if isinstance(model.scorer, NetworkScorer):
+        # Each frame's likeliest label, a little smoothed, makes few errors, and LDP is slow to find it.
+        likeliest = (
+            np.isin(model.scorer.feature_names, "label_probability") + model.scorer.likelihood_weights / 20
+        )
+        start = min(start, likeliest, key=lambda theta: total_loss(every, theta))
     folds = [every[fold::FOLDS] for fold in range(FOLDS)] if len(every) >= FOLDS else [[]]
     runs = [
         fit_weights(

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from chordpath.harmony.full.candidates import Candidates
 from chordpath.harmony.full.inputs import BASS, SOUNDING, STRUCK, Inputs
-from chordpath.harmony.full.vocabulary import KEYS, inversions_of
+from chordpath.harmony.full.vocabulary import inversions_of
 from chordpath.harmony.states import codes_of
 from chordpath.ldp import Trellis
 from chordpath.music.label import CHORD_TONES
@@ -47,7 +47,7 @@ def _repeats(found: Candidates, states: np.ndarray) -> np.ndarray:
 def _main_key(found: Candidates, states: np.ndarray) -> np.ndarray:
     """The share of the whole piece's belief that the node's key has."""
     keys = 2 * states["tonic"] + states["minor"]
-    total = np.bincount(keys.ravel(), found.belief.ravel(), KEYS)
+    total = np.bincount(keys.ravel(), found.belief.ravel())
     return (total / max(total.sum(), FLOOR))[keys]
 
 
