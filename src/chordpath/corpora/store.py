@@ -55,7 +55,9 @@ def load(path: str | Path, names: Collection[str] | None = None) -> list[Labelle
     for index, row in enumerate(table.drop_columns(list(ARRAYS)).to_pylist()):
         if names is None or row["name"] in names:
             notes, measures, tempos, records = (arrays[column][index] for column in ARRAYS)
-            lists = {name: tuple(row[name]) for name in ("parts", "movements", "notices") if name in row}
+            lists: dict[str, Any] = {
+                name: tuple(row[name]) for name in ("parts", "movements", "notices") if name in row
+            }
             piece = Piece(notes, measures, tempos, live=row["live"], title=row["title"], **lists)
             spans = [Span(record[0], record[1], *_span_fields(record[2:])) for record in records.tolist()]
             pieces.append(LabelledPiece(row["name"], piece, spans, row["collection"], row["split"]))

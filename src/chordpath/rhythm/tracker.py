@@ -71,7 +71,7 @@ class Tracker:
         runs = [
             self._run(*inputs_of(each, meter)) for each in ([played] if played.on_grid else [played, bare])
         ]
-        return Outputs(*(sum(parts) / len(runs) for parts in zip(*runs, strict=True)))
+        return Outputs(*(np.mean(parts, axis=0) for parts in zip(*runs, strict=True)))
 
     def _run(self, times: np.ndarray, inputs: np.ndarray) -> list[np.ndarray]:
         """In chunks that fit the processor's cache, each with all the context that the network can see."""

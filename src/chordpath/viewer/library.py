@@ -121,6 +121,7 @@ def _check_readable(path: Path) -> None:
         for _, piece in read_tunes(path):
             if not isinstance(piece, InputError):
                 return
-        raise piece
+            cause = piece
+        raise cause
     except InputError as error:
         raise InputError(str(error).removeprefix(f"{path}: ")) from error

@@ -59,7 +59,7 @@ class View:
             first = bisect_right(spans, span.onset + EPSILON, key=lambda other: other.end)
             found = ours[first : bisect_left(spans, span.end - EPSILON, key=lambda other: other.onset)]
             stated = {
-                "all": ours.dtype.names,
+                "all": ours.dtype.names or (),
                 "chord": ("root", "quality", "bass"),
                 "key": ("tonic", "minor"),
             }

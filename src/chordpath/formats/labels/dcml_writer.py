@@ -1,7 +1,7 @@
 """An analysis as a harmonies table in the DCML standard, with the columns that ms3 gives one."""
 
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,7 +46,8 @@ NO_CHORD = Harmony(*[""] * len(Harmony._fields))._replace(chord="@none", numeral
 
 def as_dcml(piece: Piece, spans: list[Span]) -> str:
     """The standard has one global key, so a later movement's key is a local one."""
-    home, key, table, spans = spans[0].label.key, None, [], with_gaps(spans)
+    home, key, spans = spans[0].label.key, None, with_gaps(spans)
+    table: list[Any] = []
     indices, _ = piece.locate(np.array([span.onset for span in spans]))
     for span, row, index, phrase in zip(
         spans, described := rows(piece, spans), indices.tolist(), _phrases(spans), strict=True

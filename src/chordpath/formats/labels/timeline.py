@@ -83,7 +83,9 @@ class Timeline:
         self._latest = 0.0
         self._numberings: dict[int, Numbering] = {}
         rows = piece.measures[list(_Measure._fields[:-1])].tolist()
-        measures = [_Measure(*row, beat) for row, beat in zip(rows, piece.beat_lengths.tolist(), strict=True)]
+        measures = [
+            _Measure._make((*row, beat)) for row, beat in zip(rows, piece.beat_lengths.tolist(), strict=True)
+        ]
         self._measures = measures
         movements = [measures, *(measures[a:b] for a, b in pairwise([*piece.movements, None]))]
         by_movement: dict[int, Named] = defaultdict(set)

@@ -75,16 +75,15 @@ def fit_style(network: Network, samples: Sequence[Sample], vocabulary: Vocabular
             )
             rows.append(network.eval().before_style(*given).mean(dim=(0, 1, 2)))
     heard, styles = torch.stack(rows), torch.tensor([sample.style for sample in samples], device=device)
+    weights = heard.new_tensor([max(sample.labelled.weight, 1) for sample in samples])
     centre, spread = heard.mean(dim=0), heard.std(dim=0, correction=0) + 1e-3
     head = zeroed(*network.style.weight.shape[::-1]).to(device)
     optimiser = torch.optim.LBFGS(head.parameters(), max_iter=500, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimiser.zero_grad()
-        total = (
-            cross_entropy(head((heard - centre) / spread), styles, reduction="sum")
-            + head.weight.square().sum()
-        )
+        errors = cross_entropy(head((heard - centre) / spread), styles, reduction="none")
+        total = errors @ weights + head.weight.square().sum()
         total.backward()
         return total
 

@@ -5,7 +5,7 @@ learned in one key holds in all twelve. A label's probability is that of its key
 in that key, times that of its inversion.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -53,7 +53,7 @@ def zeroed(inputs: int, outputs: int, bias: bool = True) -> nn.Linear:
     return layer
 
 
-def along_time(x: Tensor, layer: nn.Linear, reach: int) -> Tensor:
+def along_time(x: Tensor, layer: Any, reach: int) -> Tensor:
     """`layer` on [batch, time, any, width] at each time and `reach` before and after it."""
     kernel = layer.weight.unflatten(1, (3, 1, -1)).permute(0, 3, 1, 2)
     moved = functional.conv2d(x.permute(0, 3, 1, 2), kernel, layer.bias, 1, (reach, 0), (reach, 1))
@@ -194,7 +194,9 @@ class Network(nn.Module):
         key, tonicized, chord, change, bass = (each.float() for each in logits)
         return Scores(
             heard.flatten(0, 1),
-            *(each.flatten(1) for each in (key, tonicized, chord)),
+            key.flatten(1),
+            tonicized.flatten(1),
+            chord.flatten(1),
             change.mean(dim=1),
             bass[..., 0],
             summary,

@@ -143,7 +143,7 @@ class NetworkScorer:
         }
         wanted = {each.name: given[each.name][..., : each.shape[-1]] for each in self._session.get_inputs()}
         keys, key, function, chord, inversion, change, *others = self._session.run(None, wanted)
-        phrasing, styles = others or (np.zeros((len(rows), 0), np.float32), None)
+        phrasing, styles = others or (np.zeros((len(rows), 0), np.float32), [0])
         heard = style or (self.styles[np.argmax(styles)] if self.styles else "")
         found = candidates.likeliest(keys, key, function, chord, inversion, self.vocabulary.chords, origin)
         answer = heard, [each[start - first : stop - first] for each in (*found, change, phrasing)]

@@ -61,10 +61,10 @@ def claim_labels(found: Candidates, states: np.ndarray, pins: Placed, struck: np
         support = (belief[near] * (found.nodes[near] == number)).sum(axis=1)
         stay = found.change[near, 0] * (1 - LABEL_HAZARD)
         claims = _reach(support, stay, frames.start - near.start, frames.stop - near.start)
-        for at in np.flatnonzero(claims):
+        for at in np.flatnonzero(claims).tolist():
             _claim(found, states, at + near.start, number, claims[at])
     echoed = np.where(held == FREE, _echoes(spans, found.passage), FREE)
-    for at in np.flatnonzero(echoed != FREE):
+    for at in np.flatnonzero(echoed != FREE).tolist():
         _claim(found, states, at, echoed[at], ECHO)
     return states
 
