@@ -32,7 +32,14 @@ class Problem(NamedTuple):
 
 def machine(seed: int) -> tuple[str, np.ndarray, np.ndarray, np.ndarray]:
     """A name, [state] starts, [symbol, from, to] moves and [state] stops."""
-    random, kind = np.random.default_rng(seed), KINDS[seed % 3]
+    random = np.random.default_rng(seed)
+    while True:  # A machine can have a trap, from which strings never end.
+        name, starts, moves, stops = _machine(random, KINDS[seed % 3])
+        if (starts @ np.linalg.matrix_power(moves.sum(axis=0), 10_000)).sum() < 1e-12:
+            return name, starts, moves, stops
+
+
+def _machine(random: np.random.Generator, kind: str) -> tuple[str, np.ndarray, np.ndarray, np.ndarray]:
     states, symbols = random.integers(10, 71), random.integers(4, 21)
     symbol_share, move_share = random.uniform(0.2, 0.8), random.uniform(0, 0.2) * (kind != "DPFA")
 

@@ -1,4 +1,4 @@
-"""scikit-splearn on the first problems of `oom_strings`, if it is installed. It is told the number of states."""
+"""scikit-splearn, if installed, on the first problems of `oom_strings`. It is told the number of states."""
 
 import time
 from collections.abc import Iterator
