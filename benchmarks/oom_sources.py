@@ -27,7 +27,8 @@ class Problem(NamedTuple):
     def excess(self, chances: np.ndarray) -> float:
         """The percentage by which the perplexity is above the true machine's. Both sum to 1 on the test."""
         truth, chances = self.truth / self.truth.sum(), np.divide(chances, np.sum(chances))
-        return 100 * float(np.expm1(truth @ np.log(truth / chances)))
+        weighed = truth > 1e-100  # The probability of a very long string underflows, and counts for nothing.
+        return 100 * float(np.expm1(truth[weighed] @ np.log(truth[weighed] / chances[weighed])))
 
 
 def machine(seed: int) -> tuple[str, np.ndarray, np.ndarray, np.ndarray]:
