@@ -56,7 +56,7 @@ class Scores:
             row |= evaluation.pooled() | {"calibration_error": evaluation.calibration_error()}
             if each.system in ("adapted", "full"):  # The others find no cadences.
                 row |= {f"{name}_f": found["f_measure"] for name, found in evaluation.cadences().items()}
-            for name, ends in evaluation.intervals().items() if row["pieces"] > 1 else ():
+            for name, ends in evaluation.intervals().items() if len(evaluation.names) > 1 else ():
                 row |= {f"{name}_{end}": value for end, value in zip(ENDS, ends, strict=True)}
             if each.system == "adapted" and (start := starts.get((each.held_out, each.corpus))):
                 for name in COMPARED:

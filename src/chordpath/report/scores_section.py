@@ -82,7 +82,9 @@ def _headline(rows: pd.DataFrame) -> pd.DataFrame:
     for name in (*COMPARED, gain):
         if rows[name].notna().any():
             three = rows[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-            table[name] = [_with_interval(*each, sign="+" * (name == gain)) for each in three]
+            table[name] = [
+                _with_interval(value, low, high, "+" * (name == gain)) for value, low, high in three
+            ]
     return table
 
 

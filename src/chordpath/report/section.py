@@ -13,7 +13,6 @@ from urllib.parse import quote
 from chordpath.files import replacing
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
     from pandas import DataFrame, Series
 
 
@@ -33,7 +32,7 @@ class Section:
         """Preformatted text, folded away under its caption."""
         self.blocks.append({"kind": "listing", "text": text, "caption": caption})
 
-    def figure(self, figure: "Figure | str | Path", caption: str) -> None:
+    def figure(self, figure: Any, caption: str) -> None:
         """A matplotlib figure, or the path of a PNG file."""
         if isinstance(figure, str | Path):
             png = Path(figure).read_bytes()

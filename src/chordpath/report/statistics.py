@@ -72,8 +72,8 @@ def corpus_statistics(
     >>> tables = corpus_statistics({"a": "a.tsv", "b": "b.tsv"}, {"a": "Bach", "b": "Chopin"})
     >>> tables["cadences_by_group"].pivot(index="group", columns="cadence", values="percent")
     """
-    amounts: dict[str, Counter] = defaultdict(Counter)  # Only sums are kept, so a corpus may be of any size.
-    pieces: dict[str, Counter] = defaultdict(Counter)
+    amounts: dict[str, Any] = defaultdict(Counter)  # Only sums are kept, so a corpus may be of any size.
+    pieces: dict[str, Any] = defaultdict(Counter)
     notation: dict[tuple[bool, str], str] = {}
     totals = {}
     for name, path in tables.items():
@@ -111,7 +111,7 @@ def _counts(rows: Rows, notation: dict[tuple[bool, str], str]) -> dict[str, Coun
         chord: notation.setdefault((chord.label.key.minor, chord.classical), chord.numeral)
         for chord in dict.fromkeys(rows.chords)
     }
-    counts: dict[str, Counter] = {table: Counter() for table in TABLES}
+    counts: dict[str, Any] = {table: Counter() for table in TABLES}
     durations = rows.numbers("duration")
     for chord, duration in zip(rows.chords, durations, strict=True):
         counts["keys"][chord.key,] += duration

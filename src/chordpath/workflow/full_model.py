@@ -64,7 +64,12 @@ def no_worse(start: Model, before: Model, after: Model, validation: list[Labelle
     The card's `validation` says what was kept, and has the scores.
     """
     least = _scores(start, validation, loss)
-    record = {"pieces": [each.name for each in validation], "start": least, "share": None, "kept": least}
+    record: dict[str, Any] = {
+        "pieces": [each.name for each in validation],
+        "start": least,
+        "share": None,
+        "kept": least,
+    }
     kept = start
     for share in SHARES if before is not start else SHARES[:-1]:
         model = _between(before, after, share) if share else before

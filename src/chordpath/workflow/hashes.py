@@ -64,6 +64,7 @@ def dependencies(source: Path, folders: tuple[Path, ...] = ()) -> tuple[set[Path
     while waiting:
         for level, module, name in _imports_of(importer := waiting.pop()):
             top = module.partition(".")[0]
+            root: Path | None
             if level:
                 root = importer.parents[min(level, len(importer.parents)) - 1]
             elif not (root := _root_of(top, folders)):
@@ -88,7 +89,7 @@ def _root_of(top: str, folders: tuple[Path, ...]) -> Path | None:
         spec = PathFinder.find_spec(top, list(map(str, folders))) or find_spec(top)
     except (ImportError, ValueError):
         return None
-    place = spec and next(iter(spec.submodule_search_locations or [spec.origin]))
+    place = spec and next(iter(spec.submodule_search_locations or [spec.origin or ""]))
     return Path(place).parent if place and not Path(place).parent.name.endswith("-packages") else None
 
 

@@ -34,7 +34,7 @@ def _span(onset: float, duration: float, confidence: float, key: str, tonicized:
     *chord, more = rest
     assert isinstance(more, dict)
     label = Label._make([Key.parse(key), Key.parse(tonicized), *chord])
-    return Span(onset, duration, label, confidence, **more | {"added": tuple(more.get("added", ()))})
+    return Span(onset, duration, label, confidence, **more)._replace(added=tuple(more.get("added", ())))
 
 
 def scores_of(
