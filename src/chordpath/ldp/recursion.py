@@ -251,7 +251,8 @@ def _enter(
         for arc in range(np.uint64(first[slot]), np.uint64(first[slot + 1])):
             source, row = np.uint32(sources[arc]), np.uint64(kind[arc + np.uint64(kind_shift)] + row_shift)
             height = bands[source, 0] + bands[source, 1] + 2 * arcs.a[row] + arcs.b[row] * (low + high)
-            highest, best = height if height > highest else highest, arc if height > highest else best
+            best = arc if height > highest else best  # type: ignore[assignment]
+            highest = height if height > highest else highest
         source, row = np.uint32(sources[best]), np.uint64(kind[best + np.uint64(kind_shift)] + row_shift)
         left = bands[source, 0] + arcs.a[row] + arcs.b[row] * low
         right = bands[source, 1] + arcs.a[row] + arcs.b[row] * high

@@ -52,7 +52,8 @@ def smooth_optimum(
             )
             for bonus in bonuses
         )
-        return (high[0] - low[0]) / unit / levels, basis @ (high - low)[1:] / levels
+        gap = np.subtract(high, low)
+        return gap[0] / unit / levels, basis @ gap[1:] / levels
 
     place = np.zeros(len(basis))
     for bonuses, calls in _SMOOTH_STAGES:

@@ -53,7 +53,7 @@ def complete(levels: int, kinds: np.ndarray, row_stride: int = 0) -> Wiring:
     )
 
 
-def joined(wirings: Sequence[Wiring], row_starts: Sequence[int]) -> Wiring:
+def joined(wirings: Sequence[Wiring], row_starts: np.ndarray) -> Wiring:
     """Sequences with the same hubs, end to end. Each one's rows now begin at its place in `row_starts`."""
     source, source_at = shared([each.source for each in wirings])
     first, first_at = shared([each.first + at for each, at in zip(wirings, source_at, strict=True)])

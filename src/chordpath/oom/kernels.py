@@ -496,7 +496,7 @@ def expect_strings(
             bits[s] = _expect_string(64, model, counts, string, trail)
         else:
             bits[s] = _expect_string(dim, model, counts, string, trail)
-        followed += np.int64(trail.edges[len(string)])
+        followed += np.int64(trail.edges[len(string)])  # type: ignore[assignment]
     return followed
 
 

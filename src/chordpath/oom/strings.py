@@ -147,7 +147,8 @@ class _Search:
         length, symbols = len(self.sequence.codes), len(self.sequence.symbols)
         most = int(max(min(MOST_STATES, np.sqrt(length) / 2 + 8, np.sqrt(600_000 / symbols)), dim or 1))
         words = int(np.clip(2 * np.sqrt(length), 2 * most, 1000))
-        rough, size, found = Spectrum(self.sequence, most // 2 + 1, words).model(most)[0], most, []
+        rough, size = Spectrum(self.sequence, most // 2 + 1, words).model(most)[0], most
+        found: list = []
         for done in range(1, ROUNDS + 1):
             grown = self._trained(Automaton.of(clustered(rough, self.sequence, size, self.random)), 0)
             grown = self._trained(grown.automaton, 100 * grown.unsure)
