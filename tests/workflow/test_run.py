@@ -190,9 +190,9 @@ def test_the_oom_experiments_need_no_corpus(empty):
     assert "OOM" in page_of(empty).text_content()
 
 
-def test_fine_tuning_leaves_the_validation_pieces_to_ldp(project):
+def test_fine_tuning_leaves_the_validation_pieces_to_ldp(project, first_full_model):
     pytest.importorskip("torch")
-    project.configure(full={"fine_tune": True, "epochs": 1})
+    project.configure(full={"fine_tune": True, "epochs": 1, "model": str(first_full_model)})
     project.run("results/sections/full.json")
     card = Model.load(project.folder / "results/models/adapted.model").card
     assert card["adapted"]["pieces"] == card["validation"]["pieces"] == ["pieces/bach/002"]

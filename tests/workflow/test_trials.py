@@ -57,7 +57,7 @@ def test_a_trial_validates_on_pieces_that_it_neither_trains_nor_is_scored_on(inp
 
 def test_training_that_does_worse_on_validation_is_not_kept(inputs):
     good, validation = Model.load("full"), selection.pieces(inputs, "validation")
-    bad = replace(good, weights=-9 * good.weights)
+    bad = replace(good, weights=-9 * good.weights, by_style={})
     for loss in ("numeral", "symmetric_difference"):
         kept = no_worse(good, good, bad, validation, loss)
         assert np.array_equal(kept.weights, good.weights) and kept.card["validation"]["share"] is None
