@@ -159,6 +159,7 @@ class NetworkScorer:
         options = onnxruntime.SessionOptions()
         # Pieces run side by side instead, and a forked worker keeps working.
         options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # It plans memory for one length, and each piece has another.
         try:
             return onnxruntime.InferenceSession(self.onnx, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors share no other base.
