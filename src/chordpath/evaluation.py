@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from chordpath.files import InputError, reading
+from chordpath.files import InputError, files_below, reading
 from chordpath.formats import pieces
 from chordpath.formats.labels import reader
 from chordpath.formats.labels.statements import LabelFile
@@ -139,7 +139,7 @@ class _Scoring:
         self._each(entries, add)
 
     def add_corpus(self, folder: Path, layout: str | None, split: str | None, analyses: Path) -> None:
-        guesses = _files_by_name(analyses)
+        guesses = _files_by_name(analyses, self.notices)
 
         def add(name: str, entry: "Entry") -> None:
             labelled = self._load(entry)
@@ -150,7 +150,7 @@ class _Scoring:
         self._each(self._entries(folder, layout, split), add)
 
     def add_files(self, reference: Path, analysis: Path, piece: str | Path | Piece | None) -> None:
-        truths, guesses = _files_by_name(reference), _files_by_name(analysis)
+        truths, guesses = (_files_by_name(each, self.notices) for each in (reference, analysis))
         if reference.is_file() and analysis.is_file():
             guesses = dict.fromkeys(truths, (analysis,))
         elif piece:
@@ -262,13 +262,14 @@ def _agree_in_seconds(reference: LabelFile, analysis: LabelFile | None = None) -
 
 def _layout(folder: Path) -> str:
     """The layouts that have fixed names inside show themselves."""
-    names = {path.name for path in folder.rglob("*")}
+    files = files_below(folder, warn=lambda _: None)  # The search for its pieces names what is skipped.
+    names = {name for path in files for name in path.relative_to(folder).parts}
     if {"score.mxl", "analysis.txt"} <= names:
         return "when_in_rome"
     return "dcml" if "MS3" in names or {"notes", "measures", "harmonies"} <= names else "pairs"
 
 
-def _files_by_name(path: Path) -> dict[str, Sequence[Path]]:
+def _files_by_name(path: Path, notices: list[str]) -> dict[str, Sequence[Path]]:
     """The label files in a folder and below it. Of one piece's, the analysis that says most comes first."""
     if path.is_file():
         return {path.stem.removesuffix(".harmonies"): [path]}
@@ -276,9 +277,9 @@ def _files_by_name(path: Path) -> dict[str, Sequence[Path]]:
     with reading(path):
         if not path.is_dir():
             raise InputError("is no file or folder")
-        for file in sorted(path.rglob("*")):
+        for file in files_below(path, notices.append):
             name = file.relative_to(path).with_suffix("").as_posix().removesuffix(".harmonies")
-            if not f"/{name}".count("/.") and not name.endswith((".pins", ".chart")):
+            if not name.endswith((".pins", ".chart")):
                 found[name].append(file)
         # A score may have its labels inside.
         groups = {name: reader.label_files(files) for name, files in found.items()}

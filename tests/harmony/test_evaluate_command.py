@@ -158,3 +158,15 @@ def test_analyses_of_one_performance_with_other_beats_are_compared_in_seconds(tm
     table = "onset,seconds,key,numeral\n0,0.4,C,I\n{},1.3,C,V\n{},2.9,C,I\n"
     result = chordpath.evaluate(*written(tmp_path, a_csv=table.format(1, 3), b_csv=table.format(2, 6)))
     assert (result.unit, result.pooled()["rn"]) == ("seconds", 100)
+
+
+def test_a_linked_folder_is_scored_and_a_broken_link_is_named(tmp_path):
+    for folder in "kept", "reference", "analysis":
+        (tmp_path / folder).mkdir()
+    (tmp_path / "kept/song.lab").write_text("0 2 C:maj\n2 4 G:maj\n")
+    for folder in "reference", "analysis":
+        (tmp_path / folder / "songs").symlink_to(tmp_path / "kept")
+    (tmp_path / "reference/gone").symlink_to(tmp_path / "nowhere")
+    result = chordpath.evaluate(tmp_path / "reference", tmp_path / "analysis")
+    assert (result.names, result.pooled()["chord"]) == (["songs/song"], 100)
+    assert [line for line in result.notices if "gone: skipped" in line]
