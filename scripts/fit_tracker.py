@@ -10,4 +10,6 @@ with running(snakemake) as job:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     training = music_of(job.input, job.params.performances)["training"]
     checkpoint = Path(job.output[0]).with_suffix(".checkpoint")  # No output: Snakemake would delete it.
-    write_whole(job.output[0], fit_network(*training, checkpoint, **job.params.settings))
+    write_whole(
+        job.output[0], fit_network(*training, checkpoint, code=job.params.code, **job.params.settings)
+    )

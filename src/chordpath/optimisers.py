@@ -57,6 +57,16 @@ def optimisers_of(network: nn.Module, inner: tuple[str, ...] = ("layers",)) -> l
     ]
 
 
+def scheduled(rate: float, done: float) -> float:
+    """The learning rate at a share `done` of a fit: up to `rate` quickly, and down to 0 over the last 70%."""
+    return rate * min(0.05 + 50 * done, 1, (1 - done) / 0.7)
+
+
+def has_bfloat16() -> bool:
+    """Whether the processor computes in it. Where it does not, float32 is faster."""
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def save_checkpoint(
     path: Path, job: str, epochs: int, network: nn.Module, optimisers: Sequence[Optimizer]
 ) -> None:

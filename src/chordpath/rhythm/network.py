@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from chordpath.music.piece import Piece
-from chordpath.optimisers import optimisers_of, resume, save_checkpoint
+from chordpath.optimisers import has_bfloat16, optimisers_of, resume, save_checkpoint, scheduled
 from chordpath.rhythm.dataset import Annotated, performed, sequenced, targets_of, varied
 from chordpath.rhythm.inputs import CHANNELS, inputs_of
 from chordpath.rhythm.outputs import GROUP, PHASES, SIZES, TEMPOS
@@ -119,18 +119,17 @@ def fit_network(
     *,
     epochs: int,
     seed: int = 0,
+    code: str = "",
 ) -> bytes:
-    """The fitted network as ONNX. A fit that was stopped goes on from `checkpoint`, to the same result."""
+    """The fitted network as ONNX. A stopped fit of the same data and `code` goes on from `checkpoint`."""
     torch.set_num_threads(1)
     torch.manual_seed(seed)
     network = Network()
     optimisers = optimisers_of(network)
-    digest = hashlib.sha256(repr((epochs, seed)).encode())
-    for module in ("dataset", "inputs", "network", "outputs"):
-        digest.update(Path(__file__).with_stem(module).read_bytes())
+    digest = hashlib.sha256(repr((epochs, seed, code)).encode())
     for array in (*(each.played.onsets for each in performances), *(each.notes for each in scores)):
         digest.update(array.tobytes())
-    halved = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    halved = has_bfloat16()
     for epoch in range(resume(checkpoint, digest.hexdigest(), network, optimisers), epochs):
         random = np.random.default_rng([seed, epoch])
         torch.manual_seed(int(random.integers(2**31)))
@@ -147,7 +146,7 @@ def fit_network(
             loss.backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
             for optimiser in optimisers:
-                optimiser.param_groups[0]["lr"] = RATE * min(0.05 + 50 * progress, 1, (1 - progress) / 0.7)
+                optimiser.param_groups[0]["lr"] = scheduled(RATE, progress)
                 with torch.autocast("cpu", torch.bfloat16, enabled=halved):
                     optimiser.step()
             losses.append(loss.item())

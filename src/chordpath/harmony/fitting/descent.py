@@ -11,6 +11,7 @@ from torch.optim import Optimizer
 from chordpath.harmony.fitting.dataset import UNKNOWN, Batch, Sample, batches
 from chordpath.harmony.fitting.network import STRIDE, Network
 from chordpath.harmony.full.vocabulary import Vocabulary
+from chordpath.optimisers import has_bfloat16, scheduled
 
 # The chord and the tonicized key follow from the function, but asking for them too speeds learning.
 BY_DURATION = {"key": 1.0, "function": 1.0, "inversion": 1.0, "chord": 0.3, "tonicized": 0.3}
@@ -22,7 +23,7 @@ def errors_of(network: Network, batch: Batch) -> tuple[dict[str, Tensor], Tensor
     device = network.mode.device
     given = {name: torch.from_numpy(values).to(device) for name, values in batch.items()}
     target = {name: given[name].flatten() for name in (*BY_DURATION, *BY_FRAME, "weight")}
-    is_fast = device.type == "cuda" or bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    is_fast = device.type == "cuda" or has_bfloat16()
     with torch.autocast(device.type, torch.bfloat16, enabled=is_fast):
         style = functional.one_hot(given["style"], network.style.out_features).float()
         scores = network(given["pitches"], given["frames"], style)
@@ -73,10 +74,7 @@ def run_epoch(
     place: tuple[int, int],
     seed: int,
 ) -> float:
-    """One pass over the samples, and its mean loss. `place` is the epochs done and the epochs in all.
-
-    The learning rate rises quickly to `rate`, stays there, and falls to nothing over the last 70% of the fit.
-    """
+    """One pass over the samples, and its mean loss. `place` is the epochs done and the epochs in all."""
     epoch, epochs = place
     random, history = np.random.default_rng([seed, epoch]), []
     torch.manual_seed(int(random.integers(2**31)))
@@ -91,7 +89,7 @@ def run_epoch(
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
         done = (epoch + share) / epochs
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = rate * min(0.05 + 50 * done, 1, (1 - done) / 0.7)
+            optimiser.param_groups[0]["lr"] = scheduled(rate, done)
             optimiser.step()
     network.eval()
     return float(np.mean(history))
