@@ -65,5 +65,6 @@ def test_the_source_takes_no_name_from_a_lazy_package():
 
 
 def test_the_api_reference_is_current():
+    pytest.importorskip("torch", reason="the reference includes fine_tune, which needs the train extra")
     written = (ROOT / "docs/api.md").read_text(encoding="utf-8")
     assert written == runpy.run_path(str(ROOT / "docs/write_api.py"))["page"](), "run `make api`"
