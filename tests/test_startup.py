@@ -31,7 +31,7 @@ def imported_by(*arguments):
 def test_the_quick_start_skips_the_compiler_and_changes_no_result():
     """cli/startup.py relies on numba's internals. Run this before allowing a newer numba."""
     assert python(*ANALYZE, HYMN).stdout == str(chordpath.analyze(HYMN))
-    assert not imported_by(*ANALYZE, HYMN) & {"numba.cpython.printimpl", "scipy.linalg"}
+    assert not imported_by(*ANALYZE, HYMN) & {"numba.cpython.printimpl", "numba.np.arrayobj", "scipy.linalg"}
 
 
 def test_only_the_first_run_says_that_it_compiles(tmp_path):

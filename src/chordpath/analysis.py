@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Any, get_args
 import numpy as np
 
 from chordpath.files import InputError, reading, write_whole
-from chordpath.formats.chord_symbols import SYMBOLS_PART, giving_way, under_symbols
+from chordpath.formats.chord_symbols import CHORDS_TRACK, SYMBOLS_PART, giving_way, under_symbols
 from chordpath.formats.labels import analysis_table as table
 from chordpath.formats.labels.pins import Settings
 from chordpath.formats.labels.statements import parse_key
 from chordpath.formats.labels.timed_writers import as_beats, as_lab
-from chordpath.formats.midi import chords as midi_chords
 from chordpath.formats.pieces import MUSESCORE_SUFFIXES, MUSICXML_SUFFIXES, SUFFIXES, read_piece
 from chordpath.formats.score import counted
 from chordpath.harmony.analyser import label_piece, style_of, unmet_pins
@@ -179,7 +178,9 @@ class Analysis:
                 score = score_of(self._original(), piece, spans, self.title)
                 return as_musicxml(score, piece, spans, style, symbols=symbols)
             case "midi":
-                return midi_chords.as_midi(self._original(), piece, spans, style)
+                from chordpath.formats.midi.chords import as_midi
+
+                return as_midi(self._original(), piece, spans, style)
             case _:
                 from chordpath.viewer.page import as_html
 
@@ -336,8 +337,10 @@ def _piece(
     read = partial(read_piece, source, tune=tune, meter=settings.meter or None, pickup=settings.pickup)
     piece = read(without_parts=settings.without_parts)
     # Neither the chords of an earlier result nor those that stand for ignored symbols are the music.
-    sounding = {piece.parts[part] for part in np.unique(piece.notes["part"]) if part < len(piece.parts)}
-    if made_up := sounding & {midi_chords.TRACK_NAME, *[SYMBOLS_PART] * ignore_symbols}:
+    names = CHORDS_TRACK, *[SYMBOLS_PART] * ignore_symbols
+    if made_up := {
+        name for at, name in enumerate(piece.parts) if name in names and at in piece.notes["part"]
+    }:
         piece = read(without_parts=[*settings.without_parts, *made_up])
     return replace(piece, symbols=()) if ignore_symbols else piece
 

@@ -43,18 +43,29 @@ def reading(path: str | Path) -> Iterator[None]:
 def replacing(path: str | Path) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` only if the block succeeds."""
     path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    if not isdir(folder := path.parent):  # noqa: PTH112
+        folder.mkdir(parents=True, exist_ok=True)
+    draft = folder / f".{os.getpid()}.{path.name}"
     try:
         yield draft
         draft.replace(path)
-    finally:
+    except BaseException:
         draft.unlink(missing_ok=True)
+        raise
 
 
 def write_whole(path: str | Path, content: bytes) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content)
+
+
+def write_archive(path: str | Path, members: Iterable[tuple[str, str | bytes]]) -> None:
+    """A zip of names and contents. It is undated, so that equal contents make equal files."""
+    import zipfile
+
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for name, content in members:
+            archive.writestr(zipfile.ZipInfo(name), content)
 
 
 def files_below(

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 FORK = sys.platform == "linux"  # Forked workers inherit the loaded model and kernels.
 MOST_ON_WINDOWS = 61  # The most that one process there can wait for.
+CHUNK = 8  # The most tasks to hand over at once. Handing over costs a twentieth of a tune's analysis.
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -25,9 +26,10 @@ def in_workers(
     done, alone = 0, False
     # When a worker dies, the first unfinished task is tried alone, to see whether it was the cause.
     while pending := tasks[done : done + 1 if alone else None]:
-        pool = ProcessPoolExecutor(pool_size(workers, len(pending)), context, _start_worker, (work,))
+        size = pool_size(workers, len(pending))
+        pool = ProcessPoolExecutor(size, context, _start_worker, (work,))
         try:
-            for result in pool.map(_run, pending):
+            for result in pool.map(_run, pending, chunksize=1 + min(len(pending) // (64 * size), CHUNK - 1)):
                 done += 1
                 yield result
             alone = False

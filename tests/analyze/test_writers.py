@@ -14,9 +14,9 @@ from pandas import DataFrame
 
 from benchmarks.analyze import musicxml_schema
 from chordpath import InputError, analyze, numeral
+from chordpath.formats.chord_symbols import CHORDS_TRACK
 from chordpath.formats.labels.reader import read_labels
 from chordpath.formats.midi import smf
-from chordpath.formats.midi.chords import TRACK_NAME
 from chordpath.formats.pieces import read_piece
 from chordpath.music.label import ADDED_TONES
 from chordpath.music.pitch import pitch_class
@@ -229,7 +229,7 @@ def test_midi_has_a_track_of_chords_and_markers(awkward, tmp_path):
             markers.append((ticks / midi.ticks_per_beat, message.text))
         elif message.type == "note_on":
             sounding.setdefault(ticks / midi.ticks_per_beat, []).append(message.note % 12)
-    assert chords.name == TRACK_NAME
+    assert chords.name == CHORDS_TRACK
     assert markers[3:6] == [(4, "I (C) PAC 82% ||"), (6, "a: V (E)"), (7, "i (Am)")]
     assert (sounding[8][0], set(sounding[8])) == (1, {9, 1, 4, 7, 10})
     channels = [{m.channel for m in track if m.type == "note_on"} for track in (*music, chords)]

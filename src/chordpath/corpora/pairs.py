@@ -13,10 +13,9 @@ from chordpath.corpora.entry import Entry
 from chordpath.corpora.splits import SPLITS
 from chordpath.files import InputError, files_below, reading
 from chordpath.formats import pieces
-from chordpath.formats.chord_symbols import SYMBOLS_PART
+from chordpath.formats.chord_symbols import CHORDS_TRACK, SYMBOLS_PART
 from chordpath.formats.labels import reader
 from chordpath.formats.labels.pins import Settings
-from chordpath.formats.midi.chords import TRACK_NAME
 from chordpath.music.label import Span
 from chordpath.music.piece import Piece
 
@@ -84,8 +83,8 @@ def _music(entry: Entry) -> Piece:
     settings = reader.read_settings(labels[0]) if labels else Settings()
     tune = entry.name.rpartition("/")[2].removeprefix(music.stem)[1:] if _tunes(music) else None
     piece = pieces.read_piece(music, tune=tune, **settings.for_reading)
-    if TRACK_NAME in piece.parts:
-        settings = settings._replace(without_parts=(*settings.without_parts, TRACK_NAME))
+    if CHORDS_TRACK in piece.parts:
+        settings = settings._replace(without_parts=(*settings.without_parts, CHORDS_TRACK))
         piece = pieces.read_piece(music, **settings.for_reading)
     return piece
 

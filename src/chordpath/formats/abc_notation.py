@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from chordpath.files import InputError
 from chordpath.formats.limits import check_size, read_bytes, text_of
@@ -115,12 +116,21 @@ def _split(path: Path, version: object) -> tuple[Lines, dict[str, Lines]]:
     return list(settings.values())[:100], tunes
 
 
-@dataclass
+class _Note(NamedTuple):
+    letter: str
+    octave: int
+    alter: int | None  # None without an accidental.
+    multiple: float  # Of the unit length.
+    tie: bool
+
+
+@dataclass(slots=True)
 class _Event:
     length: float
-    sounds: list[tuple[int, int]]  # Pitch and spelling.
-    written: list[tuple[str, int, int]]  # Letter, octave and alteration.
-    tied: set[int]  # Which of them.
+    notes: list[
+        tuple[str, int, int, int, int]
+    ]  # Letter, octave, alteration, and sounding pitch and spelling.
+    tied: Sequence[int] = ()  # Which of them.
     texts: Sequence[str] = ()  # Those that may be chord symbols.
 
 
@@ -164,12 +174,15 @@ class _Reader:
             past_the_tune = (past_the_tune or not line) and "|" not in line
             try:
                 if _FIELD.match(line):
-                    self._field(re.split(r"(?<!\\)%", line)[0])
+                    self._field(re.split(r"(?<!\\)%", line)[0] if "%" in line else line)
                 elif not self.in_body:
                     continue
                 elif "|" in line or len(re.findall("[h-t]", _NOT_NOTES.sub("", line))) < 2 - past_the_tune:
                     for token in _TOKEN.finditer(line):
-                        self._token(token)
+                        if token.lastgroup == "note":
+                            self._play([_note(token[0])])
+                        else:
+                            self._token(token)
                     self._end_line(line)
                 elif not past_the_tune:
                     self.score.leave_out(self.voice.bar, None, "of words", "line", line)
@@ -231,9 +244,7 @@ class _Reader:
     def _token(self, token: re.Match[str]) -> None:
         kind, voice = token.lastgroup, self.voice
         text = token[kind or 0]
-        if kind == "note":
-            self._play([token.group(2, 3, 4, 5, 6)], 1.0)
-        elif kind == "bar":
+        if kind == "bar":
             self._close_bar()
             voice.ending = voice.ending if text == "|" else 0
         elif kind == "text":
@@ -244,12 +255,12 @@ class _Reader:
             notes, _, length = text.partition("]")
             for inside in _NOT_NOTES.findall(notes):
                 self._text(inside)
-            if found := _NOTE.findall(_NOT_NOTES.sub("", notes)):
+            if found := _notes(_NOT_NOTES.sub("", notes)):
                 self._play(found, _multiple(length))
         elif kind == "rest":
             self._play([], _multiple(text))
         elif kind == "grace":
-            voice.layers[-1] += [self._event(0.0, [note]) for note in _NOTE.findall(_NOT_NOTES.sub("", text))]
+            voice.layers[-1] += [self._event(0.0, [note]) for note in _notes(_NOT_NOTES.sub("", text))]
         elif kind == "silence":
             for _ in range(int(text or 1)):
                 self._close_bar()
@@ -264,7 +275,7 @@ class _Reader:
             voice.last.length *= 1 + moved
             self._scale(1, 1 - moved)
         elif kind == "tie" and voice.last:
-            voice.last.tied = set(range(len(voice.last.written)))
+            voice.last.tied = range(len(voice.last.notes))
         elif kind == "overlay":
             voice.layers.append([])
         elif kind == "ending":
@@ -338,10 +349,8 @@ class _Reader:
         # `sound=c_B` gives the interval by two notes, and `instrument=_B` by what a written c sounds as.
         if instrument := options.get("instrument"):
             options["sound"] = "c" + instrument.rpartition("/")[2]
-        if len(notes := _NOTE.findall(options.get("sound") or options.get("shift", ""))) == 2:
-            start, stop = (
-                _sound(*_placed(name, marks), _alteration(sign)) for sign, name, marks, *_ in notes
-            )
+        if len(notes := _notes(options.get("sound") or options.get("shift", ""))) == 2:
+            start, stop = (_sound(note.letter, note.octave, note.alter or 0) for note in notes)
             voice.semitones, voice.fifths = stop[0] - start[0], stop[1] - start[1]
 
     def _part(self) -> int:
@@ -350,45 +359,37 @@ class _Reader:
             self.score.parts.append("")
         return self.voice.part
 
-    def _play(self, notes: list[tuple[str, ...]], multiple: float) -> None:
+    def _play(self, notes: list[_Note], multiple: float = 1.0) -> None:
         voice = self.voice
-        multiple *= (_multiple(notes[0][3]) if notes else 1) * (voice.scales.pop(0) if voice.scales else 1)
+        multiple *= (notes[0].multiple if notes else 1) * (voice.scales.pop(0) if voice.scales else 1)
         if notes and (voice.slashes or self.slash):
             self.score.leave_out(voice.bar, self._part(), NO_PITCH)
             notes, multiple = [], multiple or 1 / voice.unit  # A slash of no length is a beat without a stem.
         elif notes and not multiple > 0:
             self.score.leave_out(voice.bar, self._part(), IMPOSSIBLE_LENGTH)
             return
-        voice.last = event = self._event(voice.unit * max(multiple, 0), notes)
-        event.texts, self.texts, self.slash = self.texts, [], False
+        voice.last = event = self._event(voice.unit * multiple, notes)
+        if self.texts or self.slash:
+            event.texts, self.texts, self.slash = self.texts, [], False
         voice.layers[-1].append(event)
 
-    def _event(self, length: float, notes: list[tuple[str, ...]]) -> _Event:
+    def _event(self, length: float, notes: list[_Note]) -> _Event:
         """An accidental lasts to the end of its bar, and through a tie into the next."""
-        voice, event = self.voice, _Event(length, [], [], set())
-        last = voice.last
-        tied_over = (
-            {last.written[index][:2]: last.written[index][2] for index in last.tied}
-            if last and last.tied
-            else {}
-        )
-        shift = voice.semitones + 12 * (voice.octaves + voice.clef_octaves)
-        for sign, name, marks, _, tie in () if voice.percussion else notes:
-            letter, octave = _placed(name, marks)
-            place = letter, octave * (voice.reach == "octave")
-            if not sign:
-                alter = tied_over.get(
-                    (letter, octave), voice.accidentals.get(place, voice.key.get(letter, 0))
-                )
-            elif voice.reach == "not":
-                alter = _alteration(sign)
-            else:
-                alter = voice.accidentals[place] = _alteration(sign)
+        voice, event = self.voice, _Event(length, [])
+        last, shift = voice.last, voice.semitones + 12 * (voice.octaves + voice.clef_octaves)
+        for letter, octave, alter, _, tie in () if voice.percussion else notes:
+            place = letter, octave if voice.reach == "octave" else 0
+            if alter is None:
+                alter = voice.accidentals[place] if place in voice.accidentals else voice.key.get(letter, 0)
+                if last and last.tied:
+                    tied = {last.notes[index][:2]: last.notes[index][2] for index in last.tied}
+                    alter = tied.get((letter, octave), alter)
+            elif voice.reach != "not":
+                voice.accidentals[place] = alter
             if tie:
-                event.tied.add(len(event.written))
+                event.tied = (*event.tied, len(event.notes))
             pitch, spelling = _sound(letter, octave, alter)
-            event.written.append((letter, octave, alter))
-            event.sounds.append((pitch + shift, spelling + voice.fifths))
+            event.notes.append((letter, octave, alter, pitch + shift, spelling + voice.fifths))
         return event
 
     def _close_bar(self) -> None:
@@ -399,7 +400,7 @@ class _Reader:
         for layer in voice.layers:
             cursor = 0.0
             for event in layer:
-                for number, (pitch, spelling) in enumerate(event.sounds):
+                for number, (_, _, _, pitch, spelling) in enumerate(event.notes):
                     notes.append((index, cursor, event.length, pitch, spelling, part, number in event.tied))
                 for text in event.texts:
                     self.score.add_symbol(index, cursor, text, voice.fifths)
@@ -413,10 +414,15 @@ def _new_voice(header: _Voice, part: int = -1) -> _Voice:
     return replace(header, part=part, bar=0, ending=0, layers=[[]], accidentals={}, scales=[], last=None)
 
 
-@lru_cache(maxsize=1024)
-def _placed(name: str, marks: str) -> tuple[str, int]:
-    """The letter and octave of `c'` or `G,,`."""
-    return name.lower(), 4 + name.islower() + marks.count("'") - marks.count(",")
+def _notes(text: str) -> list[_Note]:
+    return [_note(match[0]) for match in _NOTE.finditer(text)]
+
+
+@lru_cache(maxsize=4096)
+def _note(text: str) -> _Note:
+    sign, name, marks, length, tie = _NOTE.findall(text)[0]
+    octave = 4 + name.islower() + marks.count("'") - marks.count(",")
+    return _Note(name.lower(), octave, _alteration(sign) if sign else None, _multiple(length), bool(tie))
 
 
 @lru_cache(maxsize=1024)

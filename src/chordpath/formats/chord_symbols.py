@@ -11,6 +11,7 @@ from chordpath.music.piece import EPSILON, NOTE
 from chordpath.music.pitch import pitch_class
 
 SYMBOLS_PART = "Chord symbols"  # The name of the part that `voiced` makes.
+CHORDS_TRACK = "Chords by chordpath"  # The name of the track that the MIDI format adds to the music.
 LOWEST_BASS, LOWEST_TONE = 40, 55
 # A symbol holds into a later bar if its tones make up this share of the sound there.
 FIT_OF_CHORDS, FIT_OF_MELODY = 0.8, 0.5

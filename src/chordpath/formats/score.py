@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from fractions import Fraction
 from itertools import chain, pairwise
 
 import numpy as np
@@ -136,7 +135,7 @@ class Score:
         rows = np.fromiter(chain.from_iterable(self.notes), float).reshape(-1, 7)
         rows = rows[rows[:, 0] < len(measures)]  # Grace notes may follow the last bar line.
         possible = (rows[:, 3] >= 0) & (rows[:, 3] < 128) & (abs(rows[:, 4]) < 100)
-        for index, part in rows[~possible][:, [0, 5]].astype(int).tolist():
+        for index, part in rows[~possible, ::5].astype(int).tolist():
             self.leave_out(index, part, IMPOSSIBLE_PITCH)
         bar, onset, duration, pitch, spelling, part, tied = rows[possible].T
         notes = np.empty(len(bar), NOTE)
@@ -233,7 +232,7 @@ def written_meter(fractions: Iterable[tuple[str, str]]) -> Meter | None:
     counted = [(sum(map(int, re.findall(r"\d+", beats))), unit.strip()) for beats, unit in fractions]
     usable = [(beats, int(unit)) for beats, unit in counted if unit.isdecimal() and 0 < int(unit) <= 1024]
     denominator = max((unit for _, unit in usable), default=4)
-    numerator = round(sum(Fraction(beats, unit) for beats, unit in usable) * denominator)
+    numerator = round(sum(beats * denominator / unit for beats, unit in usable))
     return (numerator, denominator) if 0 < numerator <= 1024 else None
 
 
@@ -245,7 +244,7 @@ def lay_out(bars: list[Bar]) -> np.ndarray:
         signature = signature if bar.signature is None else bar.signature
         full = bar_length(meter or (4, 4))
         length = full if not bar.length or abs(bar.length - full) < SLACK else round(bar.length, 12)
-        printed = re.match(r"\s*(\d{1,9})", bar.number)
+        printed = bar.number and re.match(r"\s*(\d{1,9})", bar.number)
         number = int(printed[1]) if printed else number
         shown = meter or meter_of(min(length, 256))
         rows.append(
@@ -256,10 +255,9 @@ def lay_out(bars: list[Bar]) -> np.ndarray:
     measures = np.array(rows, MEASURE)
     if measures["number"][:2].tolist() == [0, 2]:  # Some converters lose the first bar's number.
         measures["number"][0] = 1
-    for movement in np.split(
-        measures, [index for index, bar in enumerate(bars) if bar.opens_movement and index]
-    ):
-        _mark_upbeats(movement)
+    firsts = [index for index, bar in enumerate(bars) if bar.opens_movement or not index]
+    for first, stop in pairwise([*firsts, len(bars)]):
+        _mark_upbeats(measures[first:stop])
     return measures
 
 
@@ -268,7 +266,7 @@ def _mark_upbeats(measures: np.ndarray) -> None:
     lengths, offsets = measures["duration"], measures["offset"]
     lacking = 4 * measures["numerator"] / measures["denominator"] - lengths
     short = lacking > EPSILON
-    for index in np.flatnonzero(short):
+    for index in short.nonzero()[0].tolist():
         follows_half = index > 0 and short[index - 1] and not offsets[index - 1]
         completes = follows_half and abs(lengths[index - 1] - lacking[index]) < EPSILON
         leads_on = index + 1 < len(measures) and not short[index + 1] and not measures["ending"][index]
@@ -282,7 +280,9 @@ def _join_ties(notes: np.ndarray, tied: np.ndarray) -> np.ndarray:
     The notes of a broken chord are also tied to the whole chord, over the time that the others take.
     """
     order = np.lexsort((notes["duration"], notes["onset"], notes["pitch"], notes["part"]))
-    notes, tied = notes[order], tied[order]
+    notes, tied = notes.take(order), tied[order]
+    if not tied.any():
+        return notes
     strings = (notes["part"].astype(int) * 128 + notes["pitch"]).tolist()
     onsets, ends = notes["onset"].tolist(), (notes["onset"] + notes["duration"]).tolist()
     stopping = {

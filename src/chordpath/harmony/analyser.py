@@ -10,12 +10,13 @@ import numpy as np
 from chordpath.files import InputError
 from chordpath.harmony.cadences import with_cadences
 from chordpath.harmony.confidence import calibrate, fit_calibration, span_beliefs
+from chordpath.harmony.frames import run_starts
 from chordpath.harmony.full.scorer import NetworkScorer
 from chordpath.harmony.lattice import Lattice, Level
 from chordpath.harmony.model import Model
 from chordpath.harmony.overlap import overlaps, times_of
 from chordpath.harmony.pins import agrees, placed_pins, spans_under, unmet_pins
-from chordpath.harmony.spelling import label_in, spell_tonics, within_seven
+from chordpath.harmony.spelling import label_in, label_near, spell_tonics
 from chordpath.harmony.states import completed, states_of
 from chordpath.harmony.voicing import accompanied, with_added_tones
 from chordpath.ldp import viterbi
@@ -23,7 +24,6 @@ from chordpath.music.label import Key, Label, Mark, Span
 from chordpath.music.labelled import LabelledPiece
 from chordpath.music.numeral import cadential_six_four
 from chordpath.music.piece import EPSILON, Piece
-from chordpath.music.pitch import nearest_spelling
 
 __all__ = ["calibration_of", "label_piece", "spans_along", "style_of", "unmet_pins"]
 
@@ -123,7 +123,7 @@ def spans_along(
     for frames, pin in placed_pins(lattice.bounds, pins):
         is_pinned[frames], added[frames] = True, hash(pin.chord.added) if pin.chord and pin.chord.added else 0
     while True:
-        starts = np.flatnonzero(np.diff(visited, prepend=-1) | np.diff(added, prepend=0))
+        starts = run_starts(visited ^ added)  # Pins that add other tones part a run.
         ranked, belief = span_beliefs(lattice, starts, visited[starts])
         chances = calibrate(belief, calibration)
         # Each change raises the path's total belief, so this ends.
@@ -136,17 +136,16 @@ def spans_along(
     bounds, states = np.append(lattice.bounds[starts], lattice.bounds[-1]), lattice.states[ranked]
     given = [each for each in (*(pin.key for pin in pins), key) if each]
     tonics = spell_tonics(piece, bounds[:-1], states[:, 0], given)
-    tonics = nearest_spelling(states["tonic"].astype(int), tonics[:, None])
-    tonics[:, 1:] = np.where(tonics == tonics[:, :1], tonics, within_seven(tonics, states["minor"]))[:, 1:]
     spans = []
-    for (onset, end), names, spelled, odds in zip(
-        pairwise(bounds.tolist()), states.tolist(), tonics.tolist(), chances.tolist(), strict=True
+    for (onset, end), (state, *others), tonic, (chance, *odds) in zip(
+        pairwise(bounds.tolist()), states.tolist(), tonics, chances.tolist(), strict=True
     ):
-        others = zip(names[1:], spelled[1:], odds[1:], strict=True)
-        runners_up = tuple(
-            (label_in(*name), chance) for *name, chance in others if chance >= WORTH_MENTIONING
-        )
-        spans.append(Span(onset, end - onset, label_in(names[0], spelled[0]), odds[0], runners_up))
+        runners_up = [
+            (label_near(other, tonic), odd)
+            for other, odd in zip(others, odds, strict=True)
+            if odd >= WORTH_MENTIONING
+        ]
+        spans.append(Span(onset, end - onset, label_in(state, tonic), chance, tuple(runners_up)))
     for index, (span, following) in enumerate(pairwise(spans)):
         if _is_cadential(span.label, following.label):
             spans[index] = span._replace(label=cadential_six_four(span.label.key, span.label.tonicized))

@@ -1,5 +1,7 @@
 """Cadences and phrase ends: peaks in the network's belief, each on the label where it arrives."""
 
+from bisect import bisect_left
+
 import numpy as np
 
 from chordpath.harmony.lattice import Lattice
@@ -28,10 +30,11 @@ def with_cadences(spans: list[Span], lattice: Lattice) -> list[Span]:
 
 def _peaks(onsets: np.ndarray, chances: np.ndarray) -> list[tuple[int, np.ndarray]]:
     """The spans that have enough `chances`, [spans, kinds], once the likeliest take their neighbours'."""
-    totals, left, peaks = chances.sum(axis=1), chances.copy(), []
-    starts, stops = (np.searchsorted(onsets, onsets + side * (REACH + EPSILON)) for side in (-1, 1))
-    for at in np.argsort(-totals)[: np.count_nonzero(totals > THRESHOLD / 3)].tolist():
-        if left[at].any() and (near := left[starts[at] : stops[at]].sum(axis=0)).sum() > THRESHOLD:
-            peaks.append((at, near))
-            left[starts[at] : stops[at]] = 0
+    totals, times, peaks = chances.sum(axis=1), onsets.tolist(), []
+    candidates, left = (totals > THRESHOLD / 3).nonzero()[0].tolist(), chances.copy()
+    for at in sorted(candidates, key=totals.item, reverse=True):
+        near = left[slice(*(bisect_left(times, times[at] + side * (REACH + EPSILON)) for side in (-1, 1)))]
+        if left[at].any() and (kinds := near.sum(axis=0)).sum() > THRESHOLD:
+            peaks.append((at, kinds))
+            near[:] = 0
     return peaks

@@ -3,6 +3,7 @@
 import numpy as np
 
 from chordpath.harmony.lattice import Lattice
+from chordpath.kernels import lean
 
 RUNNERS_UP = 2
 NEGLIGIBLE = 1e-3
@@ -11,25 +12,40 @@ PRIOR = 4.0  # Quarter notes of evidence for leaving beliefs as they are, so tha
 
 def span_beliefs(lattice: Lattice, starts: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For spans that begin at frames `starts`: the `chosen` state and runners-up, and the belief in each."""
-    lengths = np.diff(lattice.bounds)
-    span_of = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(lengths)))
-    share = lengths / np.add.reduceat(lengths, starts)[span_of]
-    frame, node = np.nonzero(lattice.belief > NEGLIGIBLE)
-    pairs, pair_of = np.unique(
-        span_of[frame] * len(lattice.states) + lattice.nodes[frame, node], return_inverse=True
-    )
-    mass = np.bincount(pair_of, lattice.belief[frame, node] * share[frame])
-    span, state = np.divmod(pairs, len(lattice.states))
-
-    states = np.repeat(chosen[:, None], 1 + RUNNERS_UP, axis=1)
-    belief = np.zeros(states.shape)
-    own = state == chosen[span]
-    belief[span[own], 0] = mass[own]
-    order = np.flatnonzero(~own)[np.lexsort((-mass[~own], span[~own]))]
-    rank = 1 + np.arange(len(order)) - np.searchsorted(span[order], span[order])
-    best, rank = order[rank <= RUNNERS_UP], rank[rank <= RUNNERS_UP]
-    states[span[best], rank], belief[span[best], rank] = state[best], mass[best]
+    states, mass = chosen.astype(np.int64).repeat(1 + RUNNERS_UP), np.zeros(len(lattice.states))
+    states, belief = states.reshape(len(starts), -1), np.zeros((len(starts), 1 + RUNNERS_UP))
+    _rank(lattice.bounds, lattice.nodes, lattice.belief, starts, mass, states, belief)
     return states, belief
+
+
+@lean
+def _rank(
+    bounds: np.ndarray,
+    nodes: np.ndarray,
+    by_node: np.ndarray,
+    starts: np.ndarray,
+    mass: np.ndarray,
+    states: np.ndarray,
+    belief: np.ndarray,
+) -> None:
+    """`mass` gathers the belief in each state over one span, and is all zeros between spans."""
+    for span, start in enumerate(starts):
+        stop = starts[span + 1] if span + 1 < len(starts) else len(nodes)
+        for frame in range(start, stop):
+            share = (bounds[frame + 1] - bounds[frame]) / (bounds[stop] - bounds[start])
+            for node, state in enumerate(nodes[frame]):
+                if by_node[frame, node] > NEGLIGIBLE:
+                    mass[state] += by_node[frame, node] * share
+        belief[span, 0], mass[states[span, 0]] = mass[states[span, 0]], 0
+        for frame in range(start, stop):
+            for state in nodes[frame]:
+                own, mass[state] = mass[state], 0
+                for rank in range(1, 1 + RUNNERS_UP):
+                    if own > belief[span, rank] or (
+                        own == belief[span, rank] > 0 and state < states[span, rank]
+                    ):
+                        own, belief[span, rank] = belief[span, rank], own
+                        state, states[span, rank] = states[span, rank], state
 
 
 def calibrate(belief: np.ndarray, calibration: tuple[float, float]) -> np.ndarray:
@@ -37,7 +53,7 @@ def calibrate(belief: np.ndarray, calibration: tuple[float, float]) -> np.ndarra
     slope, intercept = calibration
     chosen = 1 / (1 + np.exp(-slope * _log_odds(belief[:, :1]) - intercept))
     left = (1 - chosen) / np.maximum(1 - belief[:, :1], NEGLIGIBLE)
-    return np.hstack([chosen, belief[:, 1:] * left])
+    return np.concatenate([chosen, belief[:, 1:] * left], axis=1)
 
 
 def fit_calibration(belief: np.ndarray, right: np.ndarray, weight: np.ndarray) -> tuple[float, float]:

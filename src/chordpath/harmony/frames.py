@@ -24,14 +24,19 @@ def frame_bounds(piece: Piece, level: "Level") -> np.ndarray:
     else:
         raise InputError(f"the level must be onset, beat or measure, not {level!r}")
     end = piece.end
-    inner = starts[(starts > EPSILON) & (starts < end - EPSILON)]
-    inner = inner[np.diff(inner, prepend=0.0) > EPSILON]
-    return np.concatenate([[0.0], inner, [end]])
+    inner = np.concatenate([[0.0], starts[(starts > EPSILON) & (starts < end - EPSILON)]])
+    return np.concatenate([[0.0], inner[1:][inner[1:] - inner[:-1] > EPSILON], [end]])
+
+
+def run_starts(values: np.ndarray) -> np.ndarray:
+    """The index at which each run of equal values starts."""
+    return np.concatenate([[True], values[1:] != values[:-1]]).nonzero()[0]
 
 
 def _onsets(piece: Piece) -> np.ndarray:
     """Where each frame but the first starts. Silence at the start belongs to the first notes' frame."""
-    onsets = np.unique(piece.notes["onset"][piece.notes["duration"] > 0])
+    onsets = piece.notes["onset"][piece.notes["duration"] > 0]
+    onsets = onsets[run_starts(onsets)]
     if not piece.live:
         return onsets[onsets > onsets[0] + EPSILON]
     seconds = piece.seconds(onsets)

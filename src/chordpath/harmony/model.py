@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from chordpath.files import InputError, reading, replacing
+from chordpath.files import InputError, reading, write_archive
 from chordpath.harmony.full.scorer import NetworkScorer
 from chordpath.harmony.paper.scorer import PaperScorer
 from chordpath.music.label import QUALITIES
@@ -130,10 +130,4 @@ class Model:
             "scorer": self.scorer.to_dict(),
         }
         attached = self.scorer.attachments if isinstance(self.scorer, NetworkScorer) else {}
-        with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-            for name, content in {
-                "model.json": json.dumps(stored).encode(),
-                "adapted.bin": signatures,
-                **attached,
-            }.items():
-                archive.writestr(zipfile.ZipInfo(name), content)  # Undated, so equal models are equal files.
+        write_archive(path, {"model.json": json.dumps(stored), "adapted.bin": signatures, **attached}.items())

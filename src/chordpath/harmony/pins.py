@@ -32,6 +32,8 @@ def agrees(states: np.ndarray, pin: Mark) -> np.ndarray:
 def with_edges(bounds: np.ndarray, pins: Sequence[Mark]) -> np.ndarray:
     """The bounds of frames, and also where a pin starts or ends inside one."""
     edges = [time for pin in pins if pin.key or pin.chord for time in (pin.onset, pin.end or pin.onset)]
+    if not edges:
+        return bounds
     inner = np.unique([time for time in edges if bounds[0] < time < bounds[-1]])
     after = np.searchsorted(bounds, inner)
     is_new = np.minimum(bounds[after] - inner, inner - bounds[after - 1]) > NEAR
@@ -40,6 +42,8 @@ def with_edges(bounds: np.ndarray, pins: Sequence[Mark]) -> np.ndarray:
 
 def placed_pins(bounds: np.ndarray, pins: Sequence[Mark]) -> Placed:
     """The pins that lie in the piece and bear on its labels. Those that say most come first, and prevail."""
+    if not pins:
+        return []
     pins = sorted((p for p in pins if p.key or p.chord), key=lambda pin: (not pin.label, not pin.chord))
     firsts = np.searchsorted(bounds, [pin.onset + NEAR for pin in pins]) - 1
     stops = np.searchsorted(bounds, [(pin.end or 0) - NEAR for pin in pins]).clip(firsts + 1, len(bounds) - 1)

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from chordpath.harmony.frames import run_starts
 from chordpath.ldp import Trellis, viterbi
 from chordpath.music.label import CHORD_TONES, QUALITIES, Key, Label
 from chordpath.music.piece import EPSILON, Piece
@@ -37,25 +38,33 @@ def label_in(state: State, tonic: int) -> Label:
     return Label(Key(tonic, bool(minor)), Key(goal, bool(tonicized_minor)), root, quality, bass)
 
 
-def spell_tonics(piece: Piece, onsets: np.ndarray, states: np.ndarray, given: Iterable[Key]) -> np.ndarray:
+@cache
+def label_near(state: State, tonic: int) -> Label:
+    """The label of a runner-up, in the key with at most seven sharps or flats that is nearest to `tonic`."""
+    own = nearest_spelling(state[0], tonic)
+    return label_in(state, own if own == tonic else _within_seven(own, state[1]))
+
+
+def spell_tonics(piece: Piece, onsets: np.ndarray, states: np.ndarray, given: Iterable[Key]) -> list[int]:
     """The spelling of the tonic of each state, from its onset on. Keys in `given` keep their names."""
-    starts = np.flatnonzero(np.diff(2 * states["tonic"] + states["minor"], prepend=-1))
-    keys = [(int(tonic), bool(minor)) for tonic, minor in states[["tonic", "minor"]][starts].tolist()]
+    codes = 2 * states["tonic"] + states["minor"]
+    starts = run_starts(codes)
+    keys = [(code // 2, bool(code % 2)) for code in codes[starts].tolist()]
     bounds = np.append(onsets[starts], piece.end)
     spelled = _as_written(piece, keys, bounds) if piece.spelled else _inferred(piece, keys, bounds)
     named = {(pitch_class(key.tonic), key.minor): key for key in given}
-    tonics = [named.get(key, guess).tonic for key, guess in zip(keys, spelled, strict=True)]
-    return np.repeat(tonics, np.diff(starts, append=len(states)))
+    runs = zip(keys, spelled, pairwise([*starts.tolist(), len(states)]), strict=True)
+    return [named.get(key, guess).tonic for key, guess, run in runs for _ in range(*run)]
 
 
 def _key_near(tonic: int, minor: bool, signature: int) -> Key:
-    return Key(int(within_seven(nearest_spelling(tonic, signature + 3 * minor), minor)), minor)
+    return Key(_within_seven(nearest_spelling(tonic, signature + 3 * minor), minor), minor)
 
 
-def within_seven(tonic: np.ndarray | int, minor: np.ndarray | bool) -> np.ndarray:
+def _within_seven(tonic: int, minor: int) -> int:
     """The tonic of the same key with at most seven sharps or flats: F for E sharp."""
     signature = tonic - 3 * minor
-    return tonic + np.where(abs(signature) > 7, nearest_spelling(pitch_class(signature), 0) - signature, 0)
+    return tonic if abs(signature) <= 7 else tonic - signature + nearest_spelling(pitch_class(signature), 0)
 
 
 def _as_written(piece: Piece, keys: list[tuple[int, bool]], bounds: np.ndarray) -> list[Key]:

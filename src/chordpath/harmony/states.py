@@ -1,6 +1,7 @@
 """Labels without spelling, as arrays: the states of a trellis."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,19 +15,14 @@ STATE = np.dtype(
 
 
 def states_of(labels: Iterable[Label]) -> np.ndarray:
-    rows = [
-        (
-            pitch_class(label.key.tonic),
-            label.key.minor,
-            pitch_class(label.tonicized.tonic),
-            label.tonicized.minor,
-            pitch_class(label.root),
-            QUALITIES.index(label.quality),
-            pitch_class(label.bass),
-        )
-        for label in labels
-    ]
-    return np.array(rows, STATE)
+    return np.array([*map(_state_of, labels)], STATE)
+
+
+@lru_cache(maxsize=1 << 16)
+def _state_of(label: Label) -> tuple[int, ...]:
+    (tonic, minor), (goal, goal_minor), root, quality, bass, _ = label
+    keys = pitch_class(tonic), minor, pitch_class(goal), goal_minor
+    return *keys, pitch_class(root), QUALITIES.index(quality), pitch_class(bass)
 
 
 def codes_of(states: np.ndarray) -> np.ndarray:

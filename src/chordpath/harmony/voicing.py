@@ -29,7 +29,7 @@ def with_added_tones(spans: list[Span], lattice: Lattice) -> list[Span]:
     if lattice.sounding is None:
         return spans
     firsts = np.searchsorted(lattice.bounds, [span.onset - EPSILON for span in spans])
-    sounding, in_bass = np.moveaxis(np.add.reduceat(lattice.sounding, firsts), 2, 0)
+    sounding, in_bass = np.add.reduceat(lattice.sounding, firsts).transpose(2, 0, 1)
     heard = in_bass.sum(axis=1, keepdims=True) + EPSILON
     is_extra = (sounding > HELD * heard) & ~members(chord_bits(states_of(span.label for span in spans)))
     for at in np.flatnonzero(is_extra.any(axis=1)).tolist():

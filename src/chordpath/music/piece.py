@@ -77,7 +77,7 @@ class Piece:
         if len(self.measures) > MAX_MEASURES:
             raise InputError(f"has more than {MAX_MEASURES:,} measures")
         order = np.lexsort((self.notes["pitch"], self.notes["onset"]))
-        object.__setattr__(self, "notes", self.notes[order])
+        object.__setattr__(self, "notes", self.notes.take(order))
 
     @property
     def end(self) -> float:
@@ -117,7 +117,7 @@ class Piece:
 
     def seconds(self, times: np.ndarray) -> np.ndarray:
         onsets, rates = self.tempos["onset"], self.tempos["seconds_per_quarter"]
-        elapsed = np.concatenate([[0.0], np.cumsum(np.diff(onsets) * rates[:-1])])
+        elapsed = np.concatenate([[0.0], ((onsets[1:] - onsets[:-1]) * rates[:-1]).cumsum()])
         index = np.maximum(np.searchsorted(onsets, times, side="right") - 1, 0)
         return elapsed[index] + (times - onsets[index]) * rates[index]
 

@@ -5,6 +5,7 @@ runs: a fair sample, and the same sample in every piece that shares them.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -18,6 +19,7 @@ FEWEST_RUNS = 6
 CHORD_SPREAD = 0.03  # Quarter notes within which onsets are one moment.
 
 
+@lru_cache(1)  # A model asks once for its network and once for its weights.
 def signature(piece: Piece) -> np.ndarray:
     """At most `SIZE` ascending 32-bit hashes."""
     notes = piece.notes[piece.notes["duration"] > 0]

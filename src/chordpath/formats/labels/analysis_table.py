@@ -1,12 +1,14 @@
 """An analysis as rows: TSV and JSON for programs, a table by bar for people."""
 
 import json
+from bisect import bisect_right
+from functools import lru_cache
 from itertools import groupby, pairwise, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
-from chordpath.music.label import Key, Span
+from chordpath.music.label import Key, Label, Span
 from chordpath.music.numeral import numeral, symbol
 from chordpath.music.piece import EPSILON, Piece
 from chordpath.music.pitch import pitch_name
@@ -41,27 +43,18 @@ class Row(NamedTuple):
 def rows(piece: Piece, spans: list[Span], style: str = "") -> list[Row]:
     onsets = np.array([span.onset for span in spans])
     index, beats = piece.locate(onsets)
-    places = zip(
-        piece.measures["number"][index].tolist(), beats.tolist(), piece.seconds(onsets).tolist(), strict=True
+    movements = np.searchsorted(piece.movements, index, side="right")
+    places = (
+        each.tolist() for each in (piece.measures["number"][index], beats, piece.seconds(onsets), movements)
     )
-    names = {
-        label: (
-            str(label.key),
-            str(label.tonicized),
-            pitch_name(label.root),
-            label.quality,
-            pitch_name(label.bass),
-        )
-        for label in {span.label for span in spans}
-    }
     return [
         Row(
-            round(float(span.onset), 6),
-            round(float(span.duration), 6),
-            *names[span.label],
+            _rounded(span.onset, 6),
+            _rounded(span.duration, 6),
+            *_names(span.label),
             measure,
-            round(beat, 4),
-            round(seconds, 3),
+            _rounded(beat, 4),
+            _rounded(seconds, 3),
             numeral(span.label, style == "pop"),
             symbol(span.label, span.added),
             round(float(span.confidence), 3),
@@ -70,17 +63,26 @@ def rows(piece: Piece, spans: list[Span], style: str = "") -> list[Row]:
             movement,
             round(float(span.cadence_confidence), 3) if span.cadence else None,
         )
-        for span, (measure, beat, seconds), movement in zip(
-            spans, places, _movement_numbers(piece, spans), strict=True
-        )
+        for span, measure, beat, seconds, movement in zip(spans, *places, strict=True)
     ]
 
 
-def as_tsv(piece: Piece, spans: list[Span], style: str = "") -> str:
-    def cell(value: object) -> str:
-        return "" if value is None or value is False else "1" if value is True else str(value)
+@lru_cache(maxsize=1 << 12)  # Times recur, and rounding them is most of the work of a row.
+def _rounded(number: float, places: int) -> float:
+    return round(float(number), places)
 
-    return "".join("\t".join(map(cell, row)) + "\n" for row in [Row._fields, *rows(piece, spans, style)])
+
+@lru_cache(maxsize=1 << 16)
+def _names(label: Label) -> tuple[str, str, str, str, str]:
+    return str(label.key), str(label.tonicized), pitch_name(label.root), label.quality, pitch_name(label.bass)
+
+
+def as_tsv(piece: Piece, spans: list[Span], style: str = "") -> str:
+    line = "\t".join(["%s"] * len(Row._fields)) + "\n"
+    return line % Row._fields + "".join(
+        line % (*row[:-3], "1" * row.phrase_end, row.movement, row.cadence_confidence if row.cadence else "")
+        for row in rows(piece, spans, style)
+    )
 
 
 def as_json(piece: Piece, spans: list[Span], title: str, style: str, notices: list[str]) -> str:
@@ -148,8 +150,9 @@ def _bar_lines(piece: Piece, spans: list[Span], style: str) -> list[str]:
 def by_movement(piece: Piece, spans: list[Span]) -> dict[int, list[Span]]:
     """The labels of each movement that has any, by its number from 1."""
     movements: dict[int, list[Span]] = {}
-    for span, number in zip(spans, _movement_numbers(piece, spans), strict=True):
-        movements.setdefault(number, []).append(span)
+    measures, _ = piece.locate(np.array([span.onset for span in spans]))
+    for span, measure in zip(spans, measures.tolist(), strict=True):
+        movements.setdefault(bisect_right(piece.movements, measure), []).append(span)
     return movements
 
 
@@ -161,11 +164,6 @@ def with_gaps(spans: list[Span]) -> list[Span]:
             filled.append(Span(before.end, gap, before.label, given="key"))
         filled.append(span)
     return filled
-
-
-def _movement_numbers(piece: Piece, spans: list[Span]) -> list[int]:
-    measures, _ = piece.locate(np.array([span.onset for span in spans]))
-    return np.searchsorted(piece.movements, measures, side="right").tolist()
 
 
 def main_key(spans: list[Span]) -> Key:

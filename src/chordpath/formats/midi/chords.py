@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from chordpath.formats.chord_symbols import CHORDS_TRACK
 from chordpath.formats.labels.analysis_table import ending_text, rows
 from chordpath.formats.midi import smf
 from chordpath.formats.midi.writer import RESOLUTION, piece_tracks
@@ -13,7 +14,6 @@ from chordpath.music.label import ADDED_TONES, Label, Span
 from chordpath.music.piece import Piece
 from chordpath.music.pitch import pitch_class
 
-TRACK_NAME = "Chords by chordpath"
 STRINGS, VELOCITY = 48, 56
 LOWEST_BASS, LOWEST_TONE = 40, 55
 TEXT, PORT = 0x01, 0x21
@@ -35,7 +35,9 @@ def as_midi(source: Path | None, piece: Piece, spans: list[Span], style: str = "
     else:
         original = smf.open_midi(source)
         kept = [
-            track for track in original.tracks if (0, smf.TRACK_NAME, TRACK_NAME.encode()) not in track.metas
+            track
+            for track in original.tracks
+            if (0, smf.TRACK_NAME, CHORDS_TRACK.encode()) not in track.metas
         ]
         tracks, division = [*map(_delayed, kept)], original.division
         ticks = original.ticks_at(piece.seconds(times))  # The piece's bars may not be the file's.
@@ -66,7 +68,7 @@ def _markers(piece: Piece, spans: list[Span], style: str) -> Iterator[str]:
 def _chords(
     spans: list[Span], markers: Iterator[str], ticks: list[list[int]], channel: int | None
 ) -> Iterator[tuple[int, bytes]]:
-    yield 0, smf.meta(smf.TRACK_NAME, TRACK_NAME.encode())
+    yield 0, smf.meta(smf.TRACK_NAME, CHORDS_TRACK.encode())
     if channel is None:  # All are taken: use a second port, and leave the sound alone in case it is ignored.
         yield 0, smf.meta(PORT, b"\x01")
         channel = 15

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chordpath.kernels import compiled
+from chordpath.kernels import lean
 
 NODES = 12
 
@@ -27,7 +27,6 @@ class Candidates(NamedTuple):
         return (self.key * self.in_key) @ np.full(self.key.shape[2], 1 / self.key.shape[2], np.float32)
 
 
-@compiled
 def likeliest(
     keys: np.ndarray,
     key: np.ndarray,
@@ -38,18 +37,30 @@ def likeliest(
     origin: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The first four fields of `Candidates`, from outputs whose pitches count from `origin`."""
-    heads, frames, supposed, functions = function.shape
-    inversions = inversion.shape[3]
+    heads, frames = key.shape[:2]
     nodes, chords = np.zeros((frames, NODES), np.int32), np.zeros((frames, NODES), np.float32)
     chances = np.zeros((2, frames, NODES, heads), np.float32)
-    merit, given_key = np.zeros((frames, NODES)), np.zeros((heads, inversions))
-    for frame in range(frames):
-        last = 0
+    scratch = np.zeros((frames, NODES)), np.zeros((heads, inversion.shape[3]))
+    _pick(keys, key, function, chord, inversion, chord_of, origin, nodes, chances, chords, *scratch)
+    return nodes, chances[0], chances[1], chords
+
+
+@lean
+def _pick(
+    keys: np.ndarray, key: np.ndarray, function: np.ndarray, chord: np.ndarray, inversion: np.ndarray,
+    chord_of: np.ndarray, origin: int,
+    nodes: np.ndarray, chances: np.ndarray, chords: np.ndarray, merits: np.ndarray, given_key: np.ndarray,
+) -> None:  # fmt: skip
+    heads, _, supposed, functions = function.shape
+    inversions, other = inversion.shape[3], heads - 1
+    for frame, merit in enumerate(merits):
+        last, least = 0, 0.0  # The node of least merit so far, which the next better one replaces.
         for k in range(supposed):
             # Unlikely keys get more room than their due: the path may need them to stay in one key.
-            room = (np.float64(key[0, frame, k]) + key[-1, frame, k] + 1e-20) ** 0.5
+            room = math.sqrt(np.float64(key[0, frame, k]) + key[other, frame, k] + 1e-20)
+            by_first, by_other = function[0, frame, k], function[other, frame, k]
             for f in range(functions):
-                if room * (function[0, frame, k, f] + function[-1, frame, k, f]) <= merit[frame, last]:
+                if room * (by_first[f] + by_other[f]) <= least:
                     continue
                 sound = chord_of[keys[frame, k], f]
                 for head in range(heads):
@@ -60,9 +71,10 @@ def likeliest(
                     for i in range(inversions):
                         given_key[head, i] *= function[head, frame, k, f] / total
                 for i in range(inversions):
-                    if room * (given_key[0, i] + given_key[-1, i]) <= merit[frame, last]:
+                    own = room * (given_key[0, i] + given_key[other, i])
+                    if own <= least:
                         continue
-                    merit[frame, last] = room * (given_key[0, i] + given_key[-1, i])
+                    merit[last] = least = own
                     moved_key = (keys[frame, k] + 2 * origin) % len(chord_of)
                     nodes[frame, last] = (moved_key * functions + f) * inversions + i
                     chords[frame, last] = chord[frame, sound]
@@ -70,9 +82,8 @@ def likeliest(
                         chances[0, frame, last, head] = key[head, frame, k]
                         chances[1, frame, last, head] = given_key[head, i]
                     for node in range(NODES):
-                        if merit[frame, node] < merit[frame, last]:
-                            last = node
-    return nodes, chances[0], chances[1], chords
+                        if merit[node] < least:
+                            last, least = node, merit[node]
 
 
 def coarsened(found: Candidates, bounds: np.ndarray, grid: np.ndarray, pinned: list[int]) -> Candidates:

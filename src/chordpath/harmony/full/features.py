@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from chordpath.harmony.full.candidates import Candidates
 from chordpath.harmony.full.inputs import BASS, SOUNDING, STRUCK, Inputs
@@ -24,8 +23,9 @@ def passages(inputs: Inputs, lengths: np.ndarray) -> np.ndarray:
     """[N] a number that frames share when they and their neighbours sound the same."""
     sound = (inputs.pitches[:, :, [SOUNDING, STRUCK, BASS]] > 0).reshape(len(lengths), -1)
     codes = sound @ 2 ** np.arange(36) + (np.rint(lengths * TICKS).astype(np.int64) << 36)
-    windows = sliding_window_view(np.pad(codes, REACH), 2 * REACH + 1).copy()
-    return np.unique(windows.view(f"V{windows.strides[0]}").ravel(), return_inverse=True)[1]
+    padded, numbers = [0] * REACH + codes.tolist() + [0] * REACH, dict[tuple[int, ...], int]()
+    windows = zip(*(padded[shift:] for shift in range(2 * REACH + 1)), strict=False)
+    return np.array([numbers.setdefault(window, len(numbers)) for window in windows])
 
 
 def pooled(belief: np.ndarray, nodes: np.ndarray, passage: np.ndarray) -> np.ndarray:
@@ -79,22 +79,19 @@ def trellis_of(
     names: Sequence[str], found: Candidates, states: np.ndarray, lengths: np.ndarray, excluded: np.ndarray
 ) -> Trellis:
     """`names` are node features, and then ARC_FEATURES."""
-    nodes = np.zeros((*found.nodes.shape, len(names)), np.float32)
+    nodes = np.zeros((len(names), *found.nodes.shape), np.float32)
     states, durations = states.take(found.nodes), lengths[:, None].astype(np.float32)
     for column, name in enumerate(names[: -len(ARC_FEATURES)]):
         values = NODE_FEATURES[name](found, states)
-        np.multiply(values, 1 if name == "log_label_per_frame" else durations, out=nodes[..., column])
+        np.multiply(values, 1 if name == "log_label_per_frame" else durations, out=nodes[column])
     arcs = np.zeros((len(lengths) - 1, 4, len(names)))
     arcs[:, :, -4:] = np.eye(4)
     arcs[:, :, -4] = np.log(found.change[1:] + FLOOR)
     constant = np.where(excluded, -np.inf, 0)
-    return Trellis.lattice(nodes, _changes(codes_of(states)), arcs, node_constant=constant)
+    return Trellis.lattice(nodes.transpose(1, 2, 0), _changes(codes_of(states)), arcs, node_constant=constant)
 
 
 def _changes(codes: np.ndarray) -> np.ndarray:
     """[N - 1, S, S] what each arc changes: 0 nothing, 1 the inversion, 2 the chord, 3 the key."""
-    kinds = np.zeros((len(codes) - 1, codes.shape[1], codes.shape[1]), np.int8)
-    for last_fields in 0, 1, 5:  # Without none, the bass, and all but the key.
-        kept = codes >> 5 * last_fields
-        kinds += kept[:-1, :, None] != kept[1:, None, :]
-    return kinds
+    differs = codes[:-1, :, None] ^ codes[1:, None, :]  # The bass has the lowest bits, the key the highest.
+    return (differs > 0).view(np.int8) + (differs >= 1 << 5) + (differs >= 1 << 25)

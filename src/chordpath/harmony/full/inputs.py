@@ -4,11 +4,12 @@ Pitches are counted from the piece's first note, so a transposed piece gives the
 A network reads as many channels as it was made with, so a new one goes last.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from chordpath.kernels import compiled
+from chordpath.kernels import lean
 from chordpath.music.piece import EPSILON, Piece
 
 # The channels of a pitch class.
@@ -21,6 +22,8 @@ RECENT_BASS = 32  # Whether it is the lowest note lately, and soon.
 WHOLE, WHOLE_BASS, OPENING, CLOSING = range(34, 38)  # Its share of the piece, its bass, start and end.
 FIRST_BASS, FINAL_TOP = 38, 39
 PITCH_CHANNELS = 40
+# The channels of a frame start with its place in the bar.
+TEXTURE, GENERAL = 9, 13
 FRAME_CHANNELS = 24
 
 HORIZONS = (1.0, 4.0, 16.0, 96.0)  # Quarter notes.
@@ -36,62 +39,78 @@ class Inputs(NamedTuple):
 
 def inputs_of(piece: Piece, bounds: np.ndarray) -> Inputs:
     notes = piece.notes[piece.notes["duration"] > 0]
-    lengths = np.maximum(np.diff(bounds), EPSILON)
-    first = np.clip(np.searchsorted(bounds, notes["onset"] + EPSILON) - 1, 0, len(lengths) - 1)
-    ends = notes["onset"] + notes["duration"]
-    stop = np.searchsorted(bounds, ends - (LEGATO if piece.live else EPSILON)).clip(first + 1, len(lengths))
+    onsets, durations = notes["onset"], notes["duration"]
+    lengths, ends = np.maximum(bounds[1:] - bounds[:-1], EPSILON), onsets + durations
+    first = bounds[1:-1].searchsorted(onsets + EPSILON)
+    stop = np.maximum(bounds[:-1].searchsorted(ends - (LEGATO if piece.live else EPSILON)), first + 1)
     pitch = notes["pitch"].astype(np.int64) - notes["pitch"][0]
-    metre, groups = _metre(piece, bounds[:-1], lengths)
 
     channels = np.zeros((len(lengths), 12, PITCH_CHANNELS), np.float32)
-    texture = np.zeros((len(lengths), 4), np.float32)
-    size, accent = np.log1p(2 * notes["duration"]) / 2, metre[first, :4].mean(axis=1)
-    _describe(channels, texture, groups, lengths, first, stop, pitch, size, accent, _sharpness(piece, notes))
-    channels[:, :, WHOLE] = 4 * np.bincount(pitch % 12, notes["duration"], 12) / notes["duration"].sum()
-    opening, closing = (np.exp(-time / 12) for time in (bounds[:-1], bounds[-1] - bounds[1:]))
+    frames = np.zeros((len(lengths), FRAME_CHANNELS), np.float32)
+    groups = np.zeros((0 if piece.live else 3, len(lengths)), np.int64)
+    if not piece.live:
+        bar, beat = piece.locate(bounds[:-1])
+        meters = (piece.measures[name][bar] for name in ("numerator", "denominator"))
+        _metre(frames, groups, lengths, bar, beat, piece.beat_lengths[bar], *meters)
+    size, sharpness = np.log1p(2 * durations) / 2, _sharpness(piece, notes)
+    outer, edges = np.full((len(lengths), 2), [SILENT, -SILENT]), np.zeros((2, len(bounds), 260), bool)
+    middle, memory = pitch.sum() / len(pitch), np.zeros((2, len(HORIZONS), 12))
+    _describe(
+        channels, frames, groups, lengths, first, stop, pitch, middle, size, sharpness, outer, edges, memory
+    )
+    channels[:, :, WHOLE] = 4 * np.bincount(pitch % 12, durations, 12) / durations.sum()
+    to_end = bounds[-1] - bounds[1:]
     for channel, heard, share in (
         (WHOLE_BASS, BASS, 1),
-        (OPENING, SOUNDING, opening),
-        (CLOSING, SOUNDING, closing),
+        (OPENING, SOUNDING, np.exp(-bounds[:-1] / 12)),
+        (CLOSING, SOUNDING, np.exp(-to_end / 12)),
     ):
         profile = (lengths * share).astype(np.float32) @ channels[:, :, heard]
         channels[:, :, channel] = 4 * profile / (profile.sum() + 1e-9)
     channels[:, :, FIRST_BASS], channels[:, :, FINAL_TOP] = channels[first[0], :, BASS], channels[-1, :, TOP]
 
-    heard_until = np.maximum.accumulate(ends)[np.searchsorted(first, np.arange(len(lengths)), "right") - 1]
+    index = np.arange(len(lengths))
+    heard_until = np.maximum.accumulate(ends)[first.searchsorted(index, "right") - 1]
     general = [
         np.log2(lengths.clip(1 / 16, 8)) / 2 + 0.5,
         ((bounds[1:] - heard_until) / lengths).clip(0, 1),
-        np.exp(-(bounds[:-1] - notes["onset"][0]).clip(0) / 8),
-        np.exp(-(bounds[-1] - bounds[1:]) / 8),
-        np.full(len(lengths), piece.live),
-        np.full(len(lengths), piece.spelled),
+        np.exp(-np.maximum(bounds[:-1] - onsets[0], 0) / 8),
+        np.exp(-to_end / 8),
+        piece.live,
+        piece.spelled,
         bounds[:-1] / bounds[-1],
-        np.arange(len(lengths)) == 0,
-        np.arange(len(lengths)) == len(lengths) - 1,
-        np.full(len(lengths), np.log2(min(len(lengths), 1024)) / 4 - 2),
-        np.full(len(lengths), np.log2(lengths.mean().clip(1 / 16, 8)) / 2 + 0.5),
+        index == 0,
+        index == len(lengths) - 1,
+        math.log2(min(len(lengths), 1024)) / 4 - 2,
+        math.log2(min(max(lengths.sum() / len(lengths), 1 / 16), 8)) / 2 + 0.5,
     ]
-    frames = np.column_stack([metre, texture, *general]).astype(np.float32)
+    for channel, values in enumerate(general, GENERAL):
+        frames[:, channel] = values
     return Inputs(channels, frames, int(notes["pitch"][0]) % 12)
 
 
-def _metre(piece: Piece, onsets: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each frame's place in its bar, and the number of its beat, half bar and bar. None if live."""
-    if piece.live:
-        return np.zeros((len(onsets), 9)), np.zeros((0, len(onsets)), np.int64)
-    bar, beat = piece.locate(onsets)
-    beat_length = piece.beat_lengths[bar]
-    beats = 4 * piece.measures["numerator"][bar] / piece.measures["denominator"][bar] / beat_length
-    compound = beat_length * piece.measures["denominator"][bar] > 4
-    position = beat - 1 + 1e-3
-    half = np.where(beats % 2 == 0, beats / 2, beats)
-    units = (beats, half, 1, np.where(compound, 1 / 3, 1 / 2))
-    place = [position % unit < 2e-3 for unit in units]
-    place += [position / beats, beats % 3 == 0, compound, np.log2(beats * beat_length / 3)]
-    place += [np.log2((lengths / beat_length).clip(1 / 16, 8)) / 2 + 0.5]
-    groups = [bar * 1024 + position // unit for unit in (1, half, np.inf)]
-    return np.column_stack(place), np.array(groups, np.int64)
+@lean
+def _metre(
+    frames: np.ndarray,
+    groups: np.ndarray,
+    lengths: np.ndarray,
+    bar: np.ndarray,
+    beat: np.ndarray,
+    beat_length: np.ndarray,
+    numerator: np.ndarray,
+    denominator: np.ndarray,
+) -> None:
+    """Fill in each frame's place in its bar, and in `groups` the number of its beat, half bar and bar."""
+    for at, row in enumerate(frames):
+        beats, position = 4 * numerator[at] / denominator[at] / beat_length[at], beat[at] - 1 + 1e-3
+        half, compound = beats / 2 if beats % 2 == 0 else beats, beat_length[at] * denominator[at] > 4
+        for channel, unit in enumerate((beats, half, 1.0, 1 / 3 if compound else 1 / 2)):
+            row[channel] = position % unit < 2e-3
+        row[4], row[5], row[6] = position / beats, beats % 3 == 0, compound
+        row[7] = math.log2(beats * beat_length[at] / 3)
+        row[8] = math.log2(min(max(lengths[at] / beat_length[at], 1 / 16), 8)) / 2 + 0.5
+        for kind, unit in enumerate((1.0, half, np.inf)):
+            groups[kind, at] = bar[at] * 1024 + position // unit
 
 
 def _sharpness(piece: Piece, notes: np.ndarray) -> np.ndarray:
@@ -100,36 +119,38 @@ def _sharpness(piece: Piece, notes: np.ndarray) -> np.ndarray:
         return np.zeros(len(notes))
     fifths = notes["spelling"].astype(np.int64) - notes["spelling"][0]
     total = np.concatenate([[0], np.cumsum(fifths)])
-    low = np.searchsorted(notes["onset"], notes["onset"] - 8)
-    high = np.searchsorted(notes["onset"], notes["onset"] + 8)
+    low, high = notes["onset"].searchsorted(notes["onset"] + [[-8], [8]])
     return ((fifths - (total[high] - total[low]) / (high - low)) / 5).clip(-2, 2)
 
 
-@compiled
+@lean
 def _describe(
     channels: np.ndarray,
-    texture: np.ndarray,
+    frames: np.ndarray,
     groups: np.ndarray,
     lengths: np.ndarray,
     first: np.ndarray,
     stop: np.ndarray,
     pitch: np.ndarray,
+    middle: float,
     size: np.ndarray,
-    accent: np.ndarray,
     sharpness: np.ndarray,
+    outer: np.ndarray,  # Room for each frame's lowest and highest pitch,
+    edges: np.ndarray,  # for the pitches struck and released at each bound,
+    memory: np.ndarray,  # and for what lingers of the past and of the future.
 ) -> None:
-    """Fill `channels` and `texture` from notes that sound from frame `first` up to frame `stop`."""
-    count = len(lengths)
-    low, high = np.full(count, SILENT), np.full(count, -SILENT)
-    struck, released = np.zeros((count + 1, 260), np.bool_), np.zeros((count + 1, 260), np.bool_)
+    """Fill `channels` and the texture from notes that sound from frame `first` up to frame `stop`."""
+    count, texture = len(lengths), frames[:, TEXTURE:]
+    low, high, struck, released = outer[:, 0], outer[:, 1], edges[0], edges[1]
     for note in range(len(pitch)):
         struck[first[note], pitch[note] + 130] = released[stop[note], pitch[note] + 130] = True
         for frame in range(first[note], stop[note]):
             low[frame], high[frame] = min(low[frame], pitch[note]), max(high[frame], pitch[note])
 
-    middle = pitch.sum() / len(pitch)
     for note in range(len(pitch)):
         height, key = pitch[note], pitch[note] + 130
+        place = frames[first[note]]
+        accent = (place[0] + place[1] + place[2] + place[3]) / 4
         before, after = released[first[note]], struck[stop[note]]
         for frame in range(first[note], stop[note]):
             cell = channels[frame, height % 12]
@@ -138,7 +159,7 @@ def _describe(
                 cell[ABOVE_BASS], cell[HEIGHT] = depth, (height - middle) / 16
             cell[DOUBLED] = min(cell[DOUBLED] + 0.5 * cell[SOUNDING], 1.5)
             cell[SOUNDING] = 1
-            cell[LENGTH], cell[ACCENT] = max(cell[LENGTH], size[note]), max(cell[ACCENT], accent[note])
+            cell[LENGTH], cell[ACCENT] = max(cell[LENGTH], size[note]), max(cell[ACCENT], accent)
             cell[SHARP], cell[FLAT] = max(cell[SHARP], sharpness[note]), max(cell[FLAT], -sharpness[note])
             for side in range(4):
                 near, sign = before if side < 2 else after, -1 if side == 0 or side == 3 else 1
@@ -156,10 +177,10 @@ def _describe(
             texture[frame, 3] += channels[frame, pc, STRUCK] / 4
         channels[frame, low[count - 1] % 12, FINAL_BASS] = 1
     _share_groups(channels, groups, lengths, low)
-    _share_surroundings(channels, lengths, low)
+    _share_surroundings(channels, lengths, low, memory)
 
 
-@compiled
+@lean
 def _share_groups(channels: np.ndarray, groups: np.ndarray, lengths: np.ndarray, low: np.ndarray) -> None:
     for kind in range(len(groups)):
         start = 0
@@ -179,10 +200,11 @@ def _share_groups(channels: np.ndarray, groups: np.ndarray, lengths: np.ndarray,
             start = stop
 
 
-@compiled
-def _share_surroundings(channels: np.ndarray, lengths: np.ndarray, low: np.ndarray) -> None:
-    for backward in range(2):
-        memory = np.zeros((len(HORIZONS), 12))
+@lean
+def _share_surroundings(
+    channels: np.ndarray, lengths: np.ndarray, low: np.ndarray, memories: np.ndarray
+) -> None:
+    for backward, memory in enumerate(memories):
         bass, floor = SILENT, float(SILENT)
         for step in range(len(lengths)):
             frame = len(lengths) - 1 - step if backward else step

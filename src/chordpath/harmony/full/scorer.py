@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from chordpath.files import InputError
-from chordpath.harmony.frames import frame_bounds
+from chordpath.harmony.frames import frame_bounds, run_starts
 from chordpath.harmony.full import candidates, steering
 from chordpath.harmony.full.candidates import Candidates
 from chordpath.harmony.full.features import (
@@ -23,6 +23,7 @@ from chordpath.harmony.full.inputs import BASS, SOUNDING, Inputs, inputs_of
 from chordpath.harmony.full.vocabulary import KEYS, Vocabulary
 from chordpath.harmony.lattice import Lattice, Level
 from chordpath.harmony.pins import placed_pins, ruled_out, with_edges
+from chordpath.kernels import onnx_session
 from chordpath.music.label import QUALITIES, Key, Mark
 from chordpath.music.labelled import LabelledPiece
 from chordpath.music.piece import EPSILON, Piece
@@ -84,13 +85,14 @@ class NetworkScorer:
         passage = passages(inputs, np.diff(heard_at))
         # A pin's edge divides a frame in two, but the network hears the frame whole.
         frame = np.searchsorted(heard_at, bounds[:-1] + EPSILON) - 1
-        firsts = np.flatnonzero(is_first := np.diff(frame, prepend=-1) > 0)
+        firsts, is_first = run_starts(frame), np.zeros(len(frame), bool)
+        is_first[firsts] = True
 
         def infer(claims: np.ndarray) -> tuple[str, Candidates]:
-            joint = np.maximum.reduceat(claims, firsts)
+            joint = np.maximum.reduceat(claims, firsts) if len(frame) > len(firsts) else claims
             joint /= np.maximum(joint.sum(axis=1, keepdims=True), 1)
             heard, fields = self._infer(piece, inputs, joint, style)
-            found = Candidates(*(each[frame] for each in (*fields, passage)))
+            found = Candidates(*(each.take(frame, 0) for each in (*fields, passage)))
             found.change[~is_first], found.phrasing[~is_first] = 1 / 4, 0
             return heard, found
 
@@ -104,7 +106,9 @@ class NetworkScorer:
                 _, found = infer(steering.claimed_keys(found, states, placed))
             states = steering.claim_labels(found, states, placed, is_first)
             states = steering.claim_chords(found, states, placed)
-        sounding = np.roll(inputs.pitches[:, :, [SOUNDING, BASS]], inputs.origin, 1)[frame]
+        sounding = (
+            inputs.pitches.take([SOUNDING, BASS], 2).take(frame, 0).take(np.arange(12) - inputs.origin, 1)
+        )
         sounding *= np.diff(bounds)[:, None, None]
         if bounds is not grid:
             cells = np.searchsorted(bounds, grid[:-1] - EPSILON)
@@ -138,7 +142,7 @@ class NetworkScorer:
         given = {
             "pitches": pitches.take(rows, 0, mode="clip"),
             "frames": frames.take(rows, 0, mode="clip"),
-            "claims": np.roll(claims.take(rows, 0, mode="clip"), -2 * origin, 1),
+            "claims": claims.take(rows, 0, mode="clip").take(np.arange(KEYS) + 2 * origin, 1, mode="wrap"),
             "style": np.array([name == style for name in self.styles or [style]], np.float32),
         }
         wanted = {each.name: given[each.name][..., : each.shape[-1]] for each in self._session.get_inputs()}
@@ -154,16 +158,7 @@ class NetworkScorer:
 
     @cached_property
     def _session(self) -> Any:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        # Pieces run side by side instead, and a forked worker keeps working.
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # It plans memory for one length, and each piece has another.
-        try:
-            return onnxruntime.InferenceSession(self.onnx, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # onnxruntime's errors share no other base.
-            raise InputError("the model's network is damaged") from error
+        return onnx_session(self.onnx)
 
     def seen(self, labelled: LabelledPiece) -> bool:
         """Whether the network was fitted on this music, under any name and in any key."""
