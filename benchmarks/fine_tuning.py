@@ -26,7 +26,6 @@ def run() -> Iterator[Figure]:
 def measured(folder: Path) -> Iterator[Figure]:
     config = {
         "corpora": [{"folder": str(data.folder("corpora/chorales"))}],
-        "split": {"folds": 5},
         "full": {"model": "start.model", "fine_tune": True},
         "oom": {"enabled": False},
     }
@@ -34,11 +33,16 @@ def measured(folder: Path) -> Iterator[Figure]:
     seconds, _ = timed(configured(folder, config), *COMMAND, "--cores=2")
     cpu = sum(cost[0] for cost in costs(folder).values())
     pieces = sum(bool(row["split"]) for row in read_tsv(folder / "results/corpus/catalogue.tsv"))
-    beside = f"{pieces} pieces, with five folds; jobs: {cpu:.0f} CPU s"
+    beside = f"{pieces} pieces; jobs: {cpu:.0f} CPU s"
     yield Figure("The whole run on two cores, seconds", seconds, at_most=600, beside=beside)
 
-    config |= {"full": config["full"] | {"learning_curve": SIZES}, "sweep": {"full": {"fine_tune": [False]}}}
-    timed(configured(folder, config), *COMMAND, "--cores=2")
+    config |= {
+        "split": {"folds": 5},
+        "full": config["full"] | {"learning_curve": SIZES},
+        "sweep": {"full": {"fine_tune": [False]}},
+        "train": {"rounds": 1},  # The paper's model is trained for each fold too, and is not the subject.
+    }
+    timed(configured(folder, config), *COMMAND, "results/scores.tsv", "--cores=2")
     table = read_tsv(folder / "results/scores.tsv")
     rows = {(row["held_out"], row["settings"]): row for row in table if row["system"] == "adapted"}
     tuned, alone = rows["folds", ""], rows["folds", "full.fine_tune=false"]

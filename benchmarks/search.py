@@ -38,7 +38,7 @@ def measured(scratch: Path) -> Iterator[Figure]:
     memory = {rule: (costs(once)[rule][1], megabytes) for rule, (_, megabytes) in costs(tenfold).items()}
     beside = "; ".join(f"{rule} {small} to {large} MB" for rule, (small, large) in memory.items())
     growth = max(large - small for small, large in memory.values())
-    yield Figure("The most that a job's memory grows, MB", growth, at_most=30, beside=beside)
+    yield Figure("The most that a job's memory grows, MB", growth, at_most=10, beside=beside)
 
 
 def with_songs(folder: Path, copies: int) -> Path:

@@ -1,7 +1,7 @@
 import tempfile
-import zipfile
 
 from chordpath.cli.startup import quick_start
+from chordpath.files import write_archive
 from chordpath.workflow.job import running
 from chordpath.workflow.tables import write_json
 
@@ -20,7 +20,6 @@ with running(snakemake) as job, tempfile.TemporaryDirectory() as folder, quick_s
         }
         for outcome, hashes in zip(outcomes, shard.hashes, strict=True)
     ]
-    with zipfile.ZipFile(job.output.analyses, "w") as archive:
-        for path in sorted(path for outcome in outcomes for path in outcome.written):
-            archive.writestr(zipfile.ZipInfo(path.name), path.read_bytes())
+    written = sorted(path for outcome in outcomes for path in outcome.written)
+    write_archive(job.output.analyses, ((path.name, path.read_bytes()) for path in written))
     write_json(records, job.output.records)

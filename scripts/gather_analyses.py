@@ -1,9 +1,12 @@
+import tempfile
 import zipfile
+from contextlib import ExitStack
+from pathlib import Path
 
-from chordpath.report.statistics import corpus_statistics
-from chordpath.report.statistics_section import analyses_section
+from chordpath.report.statistics import columns_of, statistics_rows
+from chordpath.report.statistics_section import analyses_section, excerpt
 from chordpath.workflow.job import publishing, running
-from chordpath.workflow.tables import as_tsv, read_json
+from chordpath.workflow.tables import read_json, tsv_writer
 
 
 def members(path):
@@ -11,19 +14,28 @@ def members(path):
         yield from ((name, archive.read(name)) for name in archive.namelist())
 
 
-with running(snakemake) as job:
-    files = (pair for path in job.input.analyses for pair in members(path))
-    kept = publishing(files, "results/analyses")
+def written(rows, columns, folder):
+    """Pass the rows on, and write each to its table, so that no table is ever held whole."""
+    with ExitStack() as files:
+        add = {
+            name: files.enter_context(tsv_writer(columns[name], folder / f"{name}.tsv")) for name in columns
+        }
+        for table, row in rows:
+            add[table](row)
+            yield table, row
 
-    records = sorted(
-        (row for path in job.input.indexes for row in read_json(path)), key=lambda row: row["name"]
-    )
-    errors = [row["error"] for row in records if row["error"]]
-    saved = {row["name"]: f"results/analyses/{row['name']}.tsv" for row in records if not row["error"]}
-    tables = corpus_statistics(saved, job.params.groups, on_error=lambda error: errors.append(str(error)))
-    texts = {f"{name}.tsv": as_tsv(table.to_dict("records"), list(table)) for name, table in tables.items()}
-    kept += publishing(
-        ((name, text.encode(errors="replace")) for name, text in texts.items()), "results/statistics"
-    )
-    notices = [line for row in records for line in row["notices"]]
-    analyses_section(tables, errors, notices, kept).save(job.output[0])
+
+with running(snakemake) as job, tempfile.TemporaryDirectory() as scratch:
+    kept = publishing((pair for path in job.input.analyses for pair in members(path)), "results/analyses")
+    saved, errors, notices = {}, [], []
+    for record in (record for path in job.input.indexes for record in read_json(path)):
+        notices += record["notices"]
+        if record["error"]:
+            errors.append(record["error"])
+        else:
+            saved[record["name"]] = f"results/analyses/{record['name']}.tsv"
+    groups = {name: group for name, group in job.params.groups.items() if name in saved}
+    rows = statistics_rows(saved, groups, lambda error: errors.append(str(error)))
+    shown = excerpt(written(rows, columns_of(bool(groups)), Path(scratch)), groups)
+    kept += publishing(((path.name, path) for path in sorted(Path(scratch).iterdir())), "results/statistics")
+    analyses_section(shown, sorted(errors), sorted(notices), kept).save(job.output[0])

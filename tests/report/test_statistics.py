@@ -1,8 +1,8 @@
 import pytest
 
 from chordpath.files import InputError
-from chordpath.report.statistics import corpus_statistics
-from chordpath.report.statistics_section import analyses_section
+from chordpath.report.statistics import corpus_statistics, statistics_rows
+from chordpath.report.statistics_section import MOST_GROUPS, MOST_PIECES, analyses_section, excerpt
 
 
 @pytest.fixture
@@ -28,14 +28,24 @@ def test_the_counts_of_a_small_corpus(tables):
 
 
 def test_groups_are_counted_apart_and_plotted(tables):
-    found = corpus_statistics(tables, {"a": "Bach", "b": r"$\pop$"})
+    found = corpus_statistics(tables, groups := {"a": "Bach", "b": r"$\pop$"})
     assert rows(found["cadences_by_group"], "group", "cadence", "percent") == [
         (r"$\pop$", "PAC", 100),
         ("Bach", "HC", 50),
         ("Bach", "PAC", 50),
     ]
     assert rows(found["groups"], "minor_percent", "quarters_per_chord") == [(0, 1.33), (25, 1.33)]
-    assert [block["kind"] for block in analyses_section(found, [], [], []).blocks].count("figure") == 2
+    section = analyses_section(excerpt(statistics_rows(tables, groups, None), groups), [], [], [])
+    assert [block["kind"] for block in section.blocks].count("figure") == 2
+
+
+def test_the_report_holds_a_bounded_part_of_a_large_corpus(tables):
+    many = {f"piece {n}": tables["ab"[n % 2]] for n in range(300)}
+    groups = {name: str(n % 40) for n, name in enumerate(many)}
+    count, shown = excerpt(statistics_rows(many, groups, None), groups)
+    assert (count, len(shown["pieces"]), len(shown["groups"])) == (300, MOST_PIECES, 40)
+    assert shown["numerals_by_group"]["group"].nunique() == MOST_GROUPS
+    assert shown["progressions_by_group"].empty and shown["cadences"]["count"].sum() == 450
 
 
 def test_a_damaged_table_is_named(tables):
@@ -44,4 +54,4 @@ def test_a_damaged_table_is_named(tables):
         corpus_statistics(tables)
     errors = []
     assert corpus_statistics(tables, on_error=errors.append)["pieces"]["piece"].tolist() == ["b"] and errors
-    assert analyses_section(corpus_statistics({}), ["all bad"], [], []).summary
+    assert analyses_section(excerpt([], {}), ["all bad"], [], []).summary

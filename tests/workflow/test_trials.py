@@ -59,10 +59,17 @@ def test_training_that_does_worse_on_validation_is_not_kept(inputs):
     good, validation = Model.load("full"), selection.pieces(inputs, "validation")
     bad = replace(good, weights=-9 * good.weights, by_style={})
     for loss in ("numeral", "symmetric_difference"):
-        kept = no_worse(good, good, bad, validation, loss)
+        kept = no_worse(good, [(good, bad)], validation, loss)
         assert np.array_equal(kept.weights, good.weights) and kept.card["validation"]["share"] is None
-    assert no_worse(bad, bad, good, validation, "numeral").weights == pytest.approx(good.weights)
-    assert no_worse(good, replace(good), bad, validation, "numeral").card["validation"]["share"] == 0
+    assert no_worse(bad, [(bad, good)], validation, "numeral").weights == pytest.approx(good.weights)
+    assert no_worse(good, [(replace(good), bad)], validation, "numeral").card["validation"]["share"] == 0
+
+
+def test_ldp_alone_is_kept_where_fine_tuning_does_worse(inputs):
+    start, validation = Model.load("full"), selection.pieces(inputs, "validation")
+    tuned = replace(start, weights=-9 * start.weights, by_style={}, card={"fine_tuned": {}})
+    kept = no_worse(start, [(tuned, tuned), (start, replace(start, card={}))], validation, "numeral")
+    assert list(kept.card) == ["validation"] and kept.card["validation"]["share"] == 1
 
 
 def test_a_held_out_piece_whose_duplicate_is_trained_on_counts_as_seen():

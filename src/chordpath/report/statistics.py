@@ -1,20 +1,22 @@
 """What analyses hold: their keys, numerals, progressions, modulations, cadences and harmonic rhythm."""
 
+import math
 from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from itertools import groupby, pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from chordpath.files import InputError
+from chordpath.files import InputError, reading
 from chordpath.formats.labels.analysis_table import DOUBTFUL
 from chordpath.music.degrees import degree_name
 from chordpath.music.label import Key
 from chordpath.report.analyses import Rows, read_analysis
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 # For each table, what its rows tell apart and what they add up.
 TABLES = {
@@ -29,17 +31,14 @@ EDGES = (0.99, 1.99, 3.99, 7.99)  # In quarter notes, a little short for the rou
 LENGTHS = ("under 1", "1 to under 2", "2 to under 4", "4 to under 8", "8 or more")
 MODES = ("major", "minor")
 
+OF_PIECE = (
+    "key labels quarters modulations confidence doubtful_percent chords cadences minor_percent"
+    " quarters_per_chord"  # A chord lasts until the root changes.
+)
+OF_GROUP = "pieces chords minor_percent quarters_per_chord modulations_per_100_chords cadences_per_100_chords"
 
-class Totals(NamedTuple):
-    key: str
-    labels: int
-    quarters: float
-    modulations: int
-    confidence: float
-    doubtful_percent: float
-    chords: int  # A chord lasts until the root changes.
-    cadences: int
-    minor_percent: float
+Row = dict[str, Any]
+Counts = dict[str, Counter]  # For each of TABLES, the amount of each kind.
 
 
 def corpus_statistics(
@@ -47,7 +46,7 @@ def corpus_statistics(
     groups: Mapping[str, str] | None = None,
     *,
     on_error: Callable[[InputError], None] | None = None,
-) -> dict[str, pd.DataFrame]:
+) -> "dict[str, DataFrame]":
     """Count what saved analyses hold, in all and by group.
 
     Parameters
@@ -72,47 +71,87 @@ def corpus_statistics(
     >>> tables = corpus_statistics({"a": "a.tsv", "b": "b.tsv"}, {"a": "Bach", "b": "Chopin"})
     >>> tables["cadences_by_group"].pivot(index="group", columns="cadence", values="percent")
     """
-    amounts: dict[str, Any] = defaultdict(Counter)  # Only sums are kept, so a corpus may be of any size.
-    pieces: dict[str, Any] = defaultdict(Counter)
-    notation: dict[tuple[bool, str], str] = {}
-    totals = {}
-    for name, path in tables.items():
-        try:
-            rows = read_analysis(Path(path))
-        except InputError as error:
-            if on_error is None:
-                raise
-            on_error(error)
-            continue
-        counts = _counts(rows, notation)
-        totals[name] = _totals(rows, counts)
+    from pandas import DataFrame
+
+    found = defaultdict(list)
+    for table, row in statistics_rows(tables, groups or {}, on_error):
+        found[table].append(row)
+    return {
+        table: DataFrame(found[table], columns=names) for table, names in columns_of(bool(groups)).items()
+    }
+
+
+def columns_of(grouped: bool) -> dict[str, list[str]]:
+    """The columns of each table, with groups or without."""
+    shares = {table: [*by, amount, "pieces", "percent"] for table, (by, amount) in TABLES.items()}
+    columns = {"pieces": ["piece", *["group"] * grouped, *OF_PIECE.split()], **shares}
+    by_group = {f"{table}_by_group": ["group", *names] for table, names in shares.items()}
+    return columns | by_group | {"groups": ["group", *OF_GROUP.split()]} if grouped else columns
+
+
+def statistics_rows(
+    tables: Mapping[str, str | Path], groups: Mapping[str, str], on_error: Callable[[InputError], None] | None
+) -> Iterator[tuple[str, Row]]:
+    """Each row with the name of its table. Only the sums of one group and of the whole are held at a time."""
+    whole, notation = _Sums(), dict[tuple[bool, str], str]()
+    for group, members in groupby(
+        sorted((groups.get(name, ""), name) for name in tables), lambda pair: pair[0]
+    ):
+        own = _Sums()
+        for _, name in members:
+            try:
+                with reading(path := Path(tables[name])):
+                    counts = _counts(rows := read_analysis(path), notation)
+                    row = _of_piece(rows, counts)
+            except InputError as error:
+                if on_error is None:
+                    raise
+                on_error(error)
+                continue
+            yield "pieces", {"piece": name, "group": group} | row
+            for sums in (whole, own) if groups else (whole,):
+                sums.add(counts)
+        if own.size:
+            yield "groups", _rounded({"group": group, "pieces": own.size} | _totals(own.amounts), 2)
+            yield from ((f"{table}_by_group", {"group": group} | row) for table, row in own.shares())
+    yield from whole.shares()
+
+
+class _Sums:
+    """The amount of each kind in some pieces, and how many of them have it."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.amounts: Counts = defaultdict(Counter)
+        self.pieces: Counts = defaultdict(Counter)
+
+    def add(self, counts: Counts) -> None:
+        self.size += 1
         for table, counted in counts.items():
-            found = {((groups or {}).get(name, ""), *kind): amount for kind, amount in counted.items()}
-            amounts[table].update(found)
-            pieces[table].update(found.keys())
+            self.amounts[table].update(counted)
+            self.pieces[table].update(counted.keys())
 
-    each = pd.DataFrame([(name, *row) for name, row in totals.items()], columns=["piece", *Totals._fields])
-    result = {"pieces": each.assign(quarters_per_chord=each["quarters"] / each["chords"]).round(3)}
-    for table, (by, amount) in TABLES.items():
-        sums = [(*kind, total, pieces[table][kind]) for kind, total in amounts[table].items()]
-        frame = pd.DataFrame(sums, columns=["group", *by, amount, "pieces"])
-        result[table] = _shares(frame, by, amount)
-        if groups:
-            result[f"{table}_by_group"] = _shares(frame, ["group", *by], amount)
-    if groups:
-        result["pieces"].insert(1, "group", [groups.get(name, "") for name in totals])
-        result["groups"] = _groups(result["pieces"])
-    return result
+    def shares(self) -> Iterator[tuple[str, Row]]:
+        """The commonest rows come first. A table with a mode gives shares of that mode."""
+        for table, (by, unit) in TABLES.items():
+            amounts, modal, wholes = self.amounts[table], by[0] == "mode", Counter[tuple[str, ...]]()
+            for kind, amount in amounts.items():
+                wholes[kind[:modal]] += amount
+            for kind, amount in sorted(amounts.items(), key=lambda pair: (-pair[1], pair[0])):
+                share = round(100 * amount / (wholes[kind[:modal]] or 1), 2)
+                row = {unit: round(amount, 2), "pieces": self.pieces[table][kind], "percent": share}
+                yield table, dict(zip(by, kind, strict=True)) | row
 
 
-def _counts(rows: Rows, notation: dict[tuple[bool, str], str]) -> dict[str, Counter]:
+def _counts(rows: Rows, notation: dict[tuple[bool, str], str]) -> Counts:
     """Styles write one chord differently, as `I6` and `I/3`. `notation` keeps the way that came first."""
     numerals = {
         chord: notation.setdefault((chord.label.key.minor, chord.classical), chord.numeral)
         for chord in dict.fromkeys(rows.chords)
     }
     counts: dict[str, Any] = {table: Counter() for table in TABLES}
-    durations = rows.numbers("duration")
+    if not 0 < sum(durations := rows.numbers("duration")) < math.inf:
+        raise InputError("has durations that add up to no length")
     for chord, duration in zip(rows.chords, durations, strict=True):
         counts["keys"][chord.key,] += duration
         counts["numerals"][MODES[chord.label.key.minor], numerals[chord]] += duration
@@ -136,46 +175,35 @@ def _degree(goal: Key, start: Key) -> str:
     return degree_name(goal.tonic, start, lower_case=goal.minor)
 
 
-def _totals(rows: Rows, counts: dict[str, Counter]) -> Totals:
-    rated = list(zip(rows.numbers("confidence"), rows.numbers("duration"), strict=True))
-    quarters = counts["keys"].total()
-    return Totals(
-        key=counts["keys"].most_common(1)[0][0][0],
-        labels=len(rows.chords),
-        quarters=quarters,
-        modulations=counts["modulations"].total(),
-        confidence=sum(confidence * length for confidence, length in rated) / quarters,
-        doubtful_percent=100
-        * sum(length for confidence, length in rated if confidence < DOUBTFUL)
-        / quarters,
-        chords=counts["harmonic_rhythm"].total(),
-        cadences=counts["cadences"].total(),
-        minor_percent=100
-        * sum(n for (mode, _), n in counts["numerals"].items() if mode == "minor")
-        / quarters,
+def _of_piece(rows: Rows, counts: Counts) -> Row:
+    rated, totals = (
+        list(zip(rows.numbers("confidence"), rows.numbers("duration"), strict=True)),
+        _totals(counts),
     )
-
-
-def _shares(frame: pd.DataFrame, by: list[str], amount: str) -> pd.DataFrame:
-    """The commonest rows come first, within each group."""
-    table = frame.groupby(by, as_index=False)[[amount, "pieces"]].sum()
-    within = [name for name in ("group", "mode") if name in by]
-    whole = table.groupby(within)[amount].transform("sum") if within else table[amount].sum()
-    table["percent"] = 100 * table[amount] / whole
-    table = table.sort_values(amount, ascending=False, kind="stable")
-    return table.sort_values(["group"] * ("group" in by), kind="stable").reset_index(drop=True).round(2)
-
-
-def _groups(pieces: pd.DataFrame) -> pd.DataFrame:
-    weighted = pieces.assign(minor=pieces["minor_percent"] * pieces["quarters"], pieces=1)
-    counted = ["pieces", "quarters", "minor", "chords", "modulations", "cadences"]
-    sums = weighted.groupby("group")[counted].sum()
-    rates: dict[str, Any] = {
-        "minor_percent": sums["minor"] / sums["quarters"],
-        "quarters_per_chord": sums["quarters"] / sums["chords"],
-        **{
-            f"{name}_per_100_chords": 100 * sums[name] / sums["chords"]
-            for name in ("modulations", "cadences")
-        },
+    doubtful = sum(length for confidence, length in rated if confidence < DOUBTFUL)
+    own = {
+        "key": counts["keys"].most_common(1)[0][0][0],
+        "labels": len(rows.chords),
+        "confidence": sum(confidence * length for confidence, length in rated) / totals["quarters"],
+        "doubtful_percent": 100 * doubtful / totals["quarters"],
     }
-    return sums[["pieces", "chords"]].assign(**rates).reset_index().round(2)
+    return _rounded(own | totals, 3)
+
+
+def _totals(counts: Counts) -> Row:
+    """What a piece and a group both report."""
+    quarters, chords = counts["keys"].total(), counts["harmonic_rhythm"].total()
+    minor = sum(length for (mode, _), length in counts["numerals"].items() if mode == "minor")
+    events = {name: counts[name].total() for name in ("modulations", "cadences")}
+    return {
+        "quarters": quarters,
+        "chords": chords,
+        "minor_percent": 100 * minor / quarters,
+        "quarters_per_chord": quarters / chords,
+        **events,
+        **{f"{name}_per_100_chords": 100 * count / chords for name, count in events.items()},
+    }
+
+
+def _rounded(row: Row, places: int) -> Row:
+    return {name: round(value, places) if isinstance(value, float) else value for name, value in row.items()}

@@ -1,6 +1,8 @@
 """The report's section on a folder of unlabelled music, with plots that compare its groups."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 from matplotlib import colormaps
@@ -9,7 +11,7 @@ from matplotlib.figure import Figure
 
 from chordpath.music.label import CADENCES
 from chordpath.report.section import Section, counted
-from chordpath.report.statistics import LENGTHS, MODES
+from chordpath.report.statistics import LENGTHS, MODES, Row, columns_of
 
 COMMONEST = 12
 MOST_GROUPS = 12  # In a plot.
@@ -22,15 +24,34 @@ CAPTIONS = {
     "cadences": "The cadences.",
     "harmonic_rhythm": "Harmonic rhythm: how many quarter notes pass before the root changes.",
 }
+PLOTTED = ("numerals", "cadences", "harmonic_rhythm")
 
 
-def analyses_section(
-    statistics: Mapping[str, pd.DataFrame], errors: list[str], notices: list[str], kept: list[str]
-) -> Section:
+class Excerpt(NamedTuple):
+    """The part of the statistics that the report shows. Its size does not depend on the number of pieces."""
+
+    pieces: int
+    tables: dict[str, pd.DataFrame]
+
+
+def excerpt(rows: Iterable[tuple[str, Row]], groups: Mapping[str, str]) -> Excerpt:
+    """From `statistics_rows`. It has the least sure pieces, and the shares of the largest groups."""
+    largest, kept, count = dict(Counter(groups.values()).most_common(MOST_GROUPS)), defaultdict(list), 0
+    for table, row in rows:
+        name = table.removesuffix("_by_group")
+        if name == table or (name in PLOTTED and row["group"] in largest):
+            kept[table].append(row)
+        if table == "pieces" and (count := count + 1) > MOST_PIECES:
+            kept[table] = sorted(kept[table], key=lambda row: row["confidence"])[:MOST_PIECES]
+    columns = columns_of(bool(groups))
+    return Excerpt(count, {table: pd.DataFrame(kept[table], columns=columns[table]) for table in columns})
+
+
+def analyses_section(shown: Excerpt, errors: list[str], notices: list[str], kept: list[str]) -> Section:
     """`kept` are the user's files that stand in the place of an analysis."""
-    section, pieces = Section("Analyses"), statistics["pieces"]
+    section, (count, statistics) = Section("Analyses"), shown
     section.summary.append(
-        f"The run analysed {counted(len(pieces), 'piece')} into results/analyses"
+        f"The run analysed {counted(count, 'piece')} into results/analyses"
         + f", and could not use {len(errors):,} more" * bool(errors)
         + "."
     )
@@ -47,29 +68,31 @@ def analyses_section(
             section.table(pd.DataFrame({column: lines}), caption)
     if notices:
         section.listing("\n".join(notices), f"What was guessed or left out ({len(notices):,})")
-    if not len(pieces):
+    if not count:
         return section
     if "groups" in statistics:
         section.table(statistics["groups"], "The groups. A chord lasts until the root changes.")
-    _add_plots(section, statistics)
+    _add_plots(section, count, statistics)
     for name, caption in CAPTIONS.items():
         if len(table := statistics[name]) and "mode" in table:
             section.table(table.groupby("mode").head(COMMONEST).sort_values("mode", kind="stable"), caption)
         elif len(table):
             section.table(table.head(COMMONEST), caption)
-    shown = pieces.drop(columns=["labels", "quarters", "chords", "minor_percent"])
-    if len(pieces) > MOST_PIECES:
-        caption = f"The {MOST_PIECES} pieces of which the model is least sure. pieces.tsv has all."
-        section.table(shown.nsmallest(MOST_PIECES, "confidence"), caption)
-    else:
-        section.table(shown, "Each piece, with its main key and how sure the model is.")
+    least_sure = f"The {MOST_PIECES} pieces of which the model is least sure. pieces.tsv has all."
+    section.table(
+        statistics["pieces"].drop(columns=["labels", "quarters", "chords", "minor_percent"]),
+        least_sure if count > MOST_PIECES else "Each piece, with its main key and how sure the model is.",
+    )
     return section
 
 
-def _add_plots(section: Section, statistics: Mapping[str, pd.DataFrame]) -> None:
-    groups = statistics.get("groups", pd.DataFrame({"group": ["all"], "pieces": [len(statistics["pieces"])]}))
-    sizes = groups.nlargest(MOST_GROUPS, "pieces").sort_values("group").set_index("group")["pieces"]
-    which = f" These are the {MOST_GROUPS} largest groups." * (len(groups) > MOST_GROUPS)
+def _add_plots(section: Section, count: int, statistics: Mapping[str, pd.DataFrame]) -> None:
+    sizes = pd.Series({"all": count})
+    if "groups" in statistics:
+        sizes = statistics["groups"].set_index("group")["pieces"][
+            statistics["numerals_by_group"]["group"].unique()
+        ]
+    which = f" These are the {len(sizes)} largest groups." * (len(statistics.get("groups", ())) > len(sizes))
 
     def percents(name: str, column: str, order: Sequence[str], mode: str = "") -> pd.DataFrame:
         table = statistics.get(f"{name}_by_group", statistics[name].assign(group="all"))

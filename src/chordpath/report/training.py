@@ -34,7 +34,7 @@ def full_section(start: Model, adapted: Model, pieces: list[LabelledPiece], fine
     )
     if fine_tune and not tuning:
         section.summary.append(
-            "Fine-tuning did not help on the validation pieces, so only LDP trained the model."
+            "Fine-tuning did not pass the check on the validation pieces, so only LDP trained the model."
         )
     if check:
         _add_validation(section, check)

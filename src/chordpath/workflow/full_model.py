@@ -1,6 +1,7 @@
 """Training the full model on a user's corpus: where it starts, on which pieces, and what is kept."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -57,29 +58,25 @@ def unseen_if_enough(model: Model, pieces: list[LabelledPiece]) -> list[Labelled
     return unseen if len(unseen) >= min(FEWEST_PIECES, len(pieces) / 2) else pieces
 
 
-def no_worse(start: Model, before: Model, after: Model, validation: list[LabelledPiece], loss: str) -> Model:
-    """As much of the training as leaves `validation` no worse than `start` does, and else `start` itself.
+def no_worse(
+    start: Model, attempts: Iterable[tuple[Model, Model]], validation: list[LabelledPiece], loss: str
+) -> Model:
+    """The first result of training that leaves `validation` no worse than `start` does, or else `start`.
 
-    `before` and `after` are the model before and after LDP. `before` is `start` unless it was fine-tuned.
+    An attempt is a model before and after LDP: first the fine-tuned one, if any, and then `start` itself.
     The card's `validation` says what was kept, and has the scores.
     """
     least = _scores(start, validation, loss)
-    record: dict[str, Any] = {
-        "pieces": [each.name for each in validation],
-        "start": least,
-        "share": None,
-        "kept": least,
-    }
-    kept = start
-    for share in SHARES if before is not start else SHARES[:-1]:
-        model = _between(before, after, share) if share else before
-        scores = _scores(model, validation, loss)
-        record.setdefault("trained", scores)
-        if all(scores[name] >= least[name] for name in least):
-            kept = model
-            record |= {"share": share, "kept": scores}
-            break
-    return replace(kept, card=after.card | {"validation": record})
+    for before, after in attempts:
+        record: dict[str, Any] = {"pieces": [each.name for each in validation], "start": least}
+        for share in SHARES if before is not start else SHARES[:-1]:
+            model = _between(before, after, share) if share else before
+            record.setdefault("trained", scores := _scores(model, validation, loss))
+            if all(scores[name] >= least[name] for name in least):
+                return replace(
+                    model, card=after.card | {"validation": record | {"share": share, "kept": scores}}
+                )
+    return replace(start, card=after.card | {"validation": record | {"share": None, "kept": least}})
 
 
 def _between(before: Model, after: Model, share: float) -> Model:

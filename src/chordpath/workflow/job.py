@@ -43,7 +43,7 @@ def tell(line: str) -> None:
     print(line, file=_console)
 
 
-def publishing(contents: Iterable[tuple[str, bytes]], folder: str) -> list[str]:
+def publishing(contents: Iterable[tuple[str, bytes | Path]], folder: str) -> list[str]:
     """`receipts.publish`, with a word on the files that it had to leave."""
     kept = list(map(str, receipts.publish(contents, Path(folder))))
     if kept:

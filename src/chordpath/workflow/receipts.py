@@ -7,11 +7,12 @@ in which people work are no job's outputs: `publish` brings them up to date arou
 
 import hashlib
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from chordpath.files import InputError, files_below, write_whole
+from chordpath.files import InputError, files_below, replacing
 from chordpath.workflow.hashes import digest
 from chordpath.workflow.tables import read_json, write_json
 
@@ -53,18 +54,22 @@ def check(is_output: Callable[[str], bool], finished_at: Callable[[str], float |
         )
 
 
-def publish(contents: Iterable[tuple[str, bytes]], folder: Path) -> list[Path]:
-    """Put the named files in `folder`, in place of the earlier ones. Returns the user's that stay instead."""
+def publish(contents: Iterable[tuple[str, bytes | Path]], folder: Path) -> list[Path]:
+    """Put the named files in `folder`, in place of the earlier ones. Returns the user's that stay instead.
+
+    A content is bytes, or a file to copy.
+    """
     earlier, written, kept = _receipt(folder) or {}, {}, []
     for name, data in contents:
         path = folder / name
-        written[str(path)] = hashlib.sha256(data).hexdigest()
+        written[str(path)] = digest(data) if isinstance(data, Path) else hashlib.sha256(data).hexdigest()
         if (now := digest(path)) == written[str(path)]:
             continue
         if os.path.lexists(path) and now != earlier.get(str(path)):
             kept.append(path)
         else:
-            write_whole(path, data)
+            with replacing(path) as draft:
+                shutil.copyfile(data, draft) if isinstance(data, Path) else draft.write_bytes(data)
     for name in earlier.keys() - written.keys():
         if digest(name) == earlier[name]:
             Path(name).unlink()

@@ -1,14 +1,14 @@
 """The tables and JSON files that stages hand each other and the user."""
 
 import csv
-import io
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from chordpath.files import write_whole
+from chordpath.files import replacing, write_whole
 
 Row = dict[str, Any]
 
@@ -21,15 +21,19 @@ def read_json(path: str | Path) -> Any:
     return json.loads(Path(path).read_bytes())
 
 
-def as_tsv(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> str:
-    writer = csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
-    return text.getvalue()
+@contextmanager
+def tsv_writer(columns: Sequence[str], path: str | Path) -> Iterator[Callable[[Mapping[str, Any]], object]]:
+    """A function that adds a row to the file."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+        writer.writerow(columns)
+        yield lambda row: writer.writerow([_cell(row.get(column)) for column in columns])
 
 
 def write_tsv(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], path: str | Path) -> None:
-    write_whole(path, as_tsv(rows, columns).encode(errors="replace"))
+    with tsv_writer(columns, path) as write:
+        for row in rows:
+            write(row)
 
 
 def read_tsv(path: str | Path) -> list[Row]:
