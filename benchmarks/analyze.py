@@ -1,7 +1,9 @@
 """`chordpath analyze` beside music21 merely parsing the same files, and whether its results read back."""
 
+import compileall
 import copy
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,11 +13,14 @@ from pathlib import Path
 
 from lxml import etree
 
+import chordpath
 from benchmarks import data
 from benchmarks.figures import Figure, where_present
 from chordpath import Analysis, Key, analyze, analyze_files, numeral, read_labels, read_piece
 from chordpath.formats.musicxml.document import open_score
 from chordpath.music.pitch import parse_pitch, pitch_class
+from chordpath.workflow import ROOT
+from chordpath.workflow.tables import read_tsv
 
 TEST = "corpora/dilemmadata/pitch_arrays/AN/test"
 CHORALE = f"{TEST}/wir-bach-chorales-4.mxl"
@@ -23,10 +28,11 @@ WALTZ = "files/chopin/op64no1_mutopia.mid"
 MUSIC21 = "import sys, music21\nfor path in sys.argv[1:]: music21.converter.parse(path, forceSource=True)"
 
 
-def cost(*arguments: object) -> tuple[float, float]:
+def cost(*arguments: object, **environment: str) -> tuple[float, float]:
     """CPU seconds of a Python process and its workers, and its peak megabytes."""
     command = [sys.executable, *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    quiet = subprocess.DEVNULL
+    process = subprocess.Popen(command, stdout=quiet, stderr=quiet, env=os.environ | environment)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{command[:5]} failed")
@@ -66,6 +72,36 @@ def speed(scores: list[Path], out: Path) -> Iterator[Figure]:
         "Ten times the longest test piece, over it once", ten_times / once, at_most=12, beside=timings
     )
     yield Figure("Its peak memory, MB", megabytes, at_most=1000)
+
+
+def first_release(scores: list[Path], folder: Path) -> Iterator[Figure]:
+    """The model of 0.1.0 in today's code and in its own, out of git. That code ignored chord symbols."""
+    folder.mkdir()
+    archive = subprocess.check_output(["git", "-C", ROOT, "archive", "7e07448", "src"])
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    compileall.compile_dir(folder, quiet=1)
+    model = folder / "src/chordpath/models/full.model"
+
+    def turn(paths: list[Path]) -> tuple[float, float]:
+        shutil.rmtree(out := folder / "out", ignore_errors=True)
+        command = "-m", "chordpath", "analyze", *paths, "--model", model, "--out"
+        now = cost(*command, out / "now", "--ignore-symbols")
+        return now[0], cost(*command, out / "then", PYTHONPATH=str(folder / "src"))[0]
+
+    def labels(path: Path) -> list[tuple]:
+        """A key of more than seven sharps or flats now has its simpler name."""
+        keys = ((row, Key.parse(row["key"])) for row in read_tsv(path))
+        return [(row["onset"], pitch_class(key.tonic), key.minor, row["numeral"]) for row, key in keys]
+
+    turn(scores[:1])  # Compiles the kernels.
+    now, then = map(min, zip(*(turn(scores) for _ in range(5)), strict=True))
+    timings = f"{now:.2f} s and {then:.2f} s"
+    yield Figure("The model of 0.1.0: time now, over its own code's", now / then, at_most=1, beside=timings)
+    pairs = [
+        [labels(folder / f"out/{when}/{score.stem}.tsv") for when in ("now", "then")] for score in scores
+    ]
+    same, count = sum(ours == theirs for ours, theirs in pairs), sum(len(ours) for ours, _ in pairs)
+    yield Figure("Scores that get the same labels", same, at_least=len(scores), beside=f"{count:,} labels")
 
 
 def musicxml_schema(folder: Path) -> etree.XMLSchema:
@@ -200,8 +236,10 @@ def read_back(scores: list[Path], out: Path) -> Iterator[Figure]:
 
 
 def run() -> Iterator[Figure]:
+    compileall.compile_dir(Path(chordpath.__file__).parent, quiet=1)  # As an install does, and as music21 is.
     with tempfile.TemporaryDirectory() as folder:
         yield from tune_books(Path(folder, "tunes"))
         scores = sorted(path for path in data.folder(TEST).iterdir() if path.suffix in (".mxl", ".musicxml"))
         yield from speed(scores, Path(folder))
+        yield from first_release(scores, Path(folder, "first"))
         yield from read_back(scores, Path(folder))

@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from importlib.resources import files
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -21,12 +20,11 @@ import numpy as np
 import pandas as pd
 from music21 import converter
 
-import chordpath
 from benchmarks import data
 from benchmarks.figures import Figure, cpu_seconds, where_present
 from chordpath.formats.midi import reader as midi
 from chordpath.formats.midi.writer import write_piece
-from chordpath.formats.pieces import read_piece, read_tunes
+from chordpath.formats.pieces import read_piece
 from chordpath.music.piece import Piece
 
 MS3 = """
@@ -57,7 +55,6 @@ def run() -> Iterator[Figure]:
     yield _growth(pieces[test[0]])
     yield from where_present(_musescore())
     yield _mei()
-    yield from _tune_books()
 
 
 def _agreement(pieces: dict[Path, Piece]) -> Iterator[Figure]:
@@ -158,31 +155,3 @@ def _mei() -> Figure:
     long = bars["duration"] > 4 * bars["numerator"] / bars["denominator"] + 1e-3
     name = f"Bars of {len(paths)} MEI files that are longer than their meter, %"
     return Figure(name, 100 * long.mean(), at_most=1, beside=f"{long.sum()} of {len(bars):,}")
-
-
-def _tune_books() -> Iterator[Figure]:
-    """All the ABC files of music21's corpus. music21 takes many minutes for them, so it gets a sample."""
-    paths = sorted(Path(str(files("music21.corpus"))).rglob("*.abc"))
-    causes: list[str] = []
-    counts = {}
-
-    def analyse(path: Path) -> None:
-        tunes = [tune for _, tune in read_tunes(path)]
-        counts[path] = len(tunes)
-        causes.extend(str(tune) for tune in tunes if isinstance(tune, chordpath.InputError))
-        for tune in tunes:
-            if isinstance(tune, Piece):
-                chordpath.analyze(tune)
-
-    chordpath.analyze(next(read_tunes(paths[0]))[1])  # Loads the model.
-    seconds = {path: cpu_seconds(lambda path=path: analyse(path)) for path in paths}
-    total = sum(counts.values())
-    beside = "; ".join([f"{sum(seconds.values()):.0f} s", *causes[:3]])
-    yield Figure(
-        f"Of the {total:,} tunes in music21's ABC files, those analysed", total - len(causes), beside=beside
-    )
-    sample = [path for path in paths if counts[path] > 1][5::30] + [p for p in paths if counts[p] == 1][::40]
-    ours = sum(seconds[path] for path in sample)
-    theirs = cpu_seconds(lambda: [converter.parse(path, forceSource=True) for path in sample])
-    name = f"Reading and analysing {sum(counts[path] for path in sample):,} of them, share of music21's parse"
-    yield Figure(name, ours / theirs, at_most=0.25, beside=f"{ours:.3g} s, music21 {theirs:.3g} s")

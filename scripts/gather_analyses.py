@@ -6,7 +6,7 @@ from pathlib import Path
 from chordpath.report.statistics import columns_of, statistics_rows
 from chordpath.report.statistics_section import analyses_section, excerpt
 from chordpath.workflow.job import publishing, running
-from chordpath.workflow.tables import read_json, tsv_writer
+from chordpath.workflow.tables import read_json, tsv_file
 
 
 def members(path):
@@ -17,9 +17,7 @@ def members(path):
 def written(rows, columns, folder):
     """Pass the rows on, and write each to its table, so that no table is ever held whole."""
     with ExitStack() as files:
-        add = {
-            name: files.enter_context(tsv_writer(columns[name], folder / f"{name}.tsv")) for name in columns
-        }
+        add = {name: files.enter_context(tsv_file(columns[name], folder / f"{name}.tsv")) for name in columns}
         for table, row in rows:
             add[table](row)
             yield table, row
@@ -35,7 +33,7 @@ with running(snakemake) as job, tempfile.TemporaryDirectory() as scratch:
         else:
             saved[record["name"]] = f"results/analyses/{record['name']}.tsv"
     groups = {name: group for name, group in job.params.groups.items() if name in saved}
-    rows = statistics_rows(saved, groups, lambda error: errors.append(str(error)))
+    rows = statistics_rows(dict(sorted(saved.items())), groups, lambda error: errors.append(str(error)))
     shown = excerpt(written(rows, columns_of(bool(groups)), Path(scratch)), groups)
     kept += publishing(((path.name, path) for path in sorted(Path(scratch).iterdir())), "results/statistics")
     analyses_section(shown, sorted(errors), sorted(notices), kept).save(job.output[0])

@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
-from chordpath.files import InputError, reading, write_whole
+from chordpath.files import InputError, counted, reading, write_whole
 from chordpath.formats.chord_symbols import CHORDS_TRACK, SYMBOLS_PART, giving_way, under_symbols
 from chordpath.formats.labels import analysis_table as table
 from chordpath.formats.labels.pins import Settings
 from chordpath.formats.labels.statements import parse_key
 from chordpath.formats.labels.timed_writers import as_beats, as_lab
 from chordpath.formats.pieces import MUSESCORE_SUFFIXES, MUSICXML_SUFFIXES, SUFFIXES, read_piece
-from chordpath.formats.score import counted
 from chordpath.harmony.analyser import label_piece, style_of, unmet_pins
 from chordpath.harmony.lattice import Level
 from chordpath.harmony.model import SHIPPED, Model
@@ -170,10 +169,8 @@ class Analysis:
                 from chordpath.formats.musicxml.harmonies import as_musicxml
                 from chordpath.formats.musicxml.scores import score_of
 
-                if (
-                    not self.source
-                    or self.source.suffix.lower() not in MUSICXML_SUFFIXES + MUSESCORE_SUFFIXES
-                ):
+                suffix = self.source.suffix.lower() if self.source else ""
+                if suffix not in MUSICXML_SUFFIXES + MUSESCORE_SUFFIXES:
                     symbols = symbols or style == "pop" or bool(piece.symbols)
                 score = score_of(self._original(), piece, spans, self.title)
                 return as_musicxml(score, piece, spans, style, symbols=symbols)

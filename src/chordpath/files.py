@@ -29,6 +29,11 @@ class InputError(ValueError):
     """Something the user gave cannot be used. The message is one line that names the cause."""
 
 
+def counted(number: int, thing: str) -> str:
+    """`1 piece`, `1,200 pieces`."""
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
 @contextmanager
 def reading(path: str | Path) -> Iterator[None]:
     """Turn a failure inside the block into an `InputError` that names the file once."""

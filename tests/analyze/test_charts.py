@@ -118,3 +118,11 @@ def test_a_chart_of_loosely_played_midi_keeps_to_the_beat(awkward):
         s._replace(onset=s.onset + 0.03 * (-1) ** n) for n, s in enumerate(awkward.spans[1:])
     ]
     assert awkward.render("chart") == exact
+
+
+@pytest.mark.parametrize("suffix", [".tsv", ".json", ".chart.txt", ".harmonies.tsv", ".lab"])
+def test_a_power_chord_keeps_its_name(tmp_path, suffix):
+    analysis = analyze(chords="C5 | F5/C | G | C")
+    assert "I(no3) (C5)" in str(analysis)
+    spans = read_labels(analysis.write(tmp_path / f"riff{suffix}"), analysis.piece)
+    assert [symbol(span.label, span.added) for span in spans] == ["C5", "F5/C", "G", "C"]

@@ -38,7 +38,7 @@ def test_the_symbols_of_a_lead_sheet(text, quality, added):
         "CM7=Cmaj7", "CM=C", "Cmaj=C", "AMIN7=Am7", "am7=Am7", "Cmi7=Cm7", "CMa7=Cmaj7", "C°7=Cdim7",
         "Co=Cdim", "C+=Caug", "C7+=C7#5", "C+7=C7#5", "Caug7=C7#5", "C7-9=C7b9", "C-7(b5)=Cm7b5",
         "CmM7=Cm(maj7)", "C-Δ7=Cm(maj7)", "Cm/maj7=Cm(maj7)", "C69=C6/9", "Cm6/9/G=Cm6/9/G", "C2=Cadd9",
-        "C4=Csus4", "Cmadd9=Cm(add9)", "C7alt=C7(#9,b13)", "(G7)=G7", "Bb 7=Bb7", "C7(no5)=C7", "E5=E(?)",
+        "C4=Csus4", "Cmadd9=Cm(add9)", "C7alt=C7(#9,b13)", "(G7)=G7", "Bb 7=Bb7", "C7(no5)=C7", "E5/B=E5/B",
         "C7omit5=C7", "Cdom7=C7", "Csus7=C7sus4", "Bb⁷=Bb7", "Cmaj7#5=Cmaj7#5", "C7/9=C9",
     ],
 )  # fmt: skip

@@ -37,6 +37,12 @@ def test_imports_are_followed_through_modules_and_into_functions(tmp_path):
     assert libraries == {"numpy"}
 
 
+def test_a_name_of_a_lazy_package_is_followed_to_its_module(tmp_path):
+    (script := tmp_path / "script.py").write_text("from chordpath import numeral")
+    files, _ = dependencies(script)
+    assert PACKAGE / "music/numeral.py" in files and PACKAGE / "analysis.py" not in files
+
+
 def test_a_loss_changes_with_every_file_of_the_users_that_it_reaches(tmp_path):
     sources = {
         "loss.py": "import numpy\nfrom helpers.costs import table",

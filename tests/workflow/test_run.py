@@ -167,9 +167,9 @@ def test_unlabelled_music_is_analysed_around_the_users_files(empty):
     (analyses / "thesis.xlsx").write_text("mine")
     empty.run()
     assert [(row["piece"], row["group"], row["key"]) for row in empty.table("statistics/pieces.tsv")] == [
+        *((f"book.{n}", "(no folder)", "C") for n in (1, 2)),
         ("001", "bach", "G"),
         ("002", "bach", "A"),
-        *((f"book.{n}", "(no folder)", "C") for n in (1, 2)),
     ]
     assert "music/empty.mid: " in page_of(empty).text_content()
 

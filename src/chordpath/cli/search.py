@@ -44,9 +44,11 @@ def search(
     found = list(matches_by_piece(terms_of(pattern, any_inversion), paths, failed, warn, model=model))
     matches = [match for piece in found for match in piece]
     if format == "tsv":
-        from chordpath.workflow.tables import as_tsv
+        from chordpath.workflow.tables import tsv_writer
 
-        print(as_tsv((match._asdict() for match in matches), Match._fields), end="")
+        add = tsv_writer(sys.stdout, Match._fields)
+        for match in matches:
+            add(match._asdict())
     elif matches:
         _print_table(dict(zip(Match._fields, zip(*matches, strict=True), strict=True)))
     count = f"{len(matches):,} match{'es' * (len(matches) != 1)}"

@@ -94,5 +94,5 @@ def under_symbols(spans: list[Span], symbols: Sequence[Mark]) -> list[Span]:
 
 
 def _tones(chord: Chord) -> list[int]:
-    own = CHORD_TONES[chord.quality] if chord.quality != "other" else (0, 1)
-    return [chord.root + tone for tone in (*own, *(ADDED_TONES[name] for name in chord.added))]
+    tones = *CHORD_TONES[chord.quality], *(ADDED_TONES[name] for name in chord.added)
+    return [chord.root + tone for tone in tones]

@@ -9,7 +9,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from chordpath.files import InputError
+from chordpath.files import InputError, counted
 from chordpath.formats.chord_symbols import SYMBOLS_PART, held, voiced
 from chordpath.formats.limits import check_size
 from chordpath.music.label import Chord, Mark
@@ -32,7 +32,10 @@ NOTE_VALUES = {
     name: 16 / 2**halvings
     for halvings, name in enumerate(("long", "breve", "whole", "half", "quarter", *_SHORT_VALUES))
 }
+_ALTERED = ("triple-flat", "flat-flat", "flat", "natural", "sharp", "double-sharp", "triple-sharp")
+ACCIDENTALS = dict(enumerate(_ALTERED, -3))  # MusicXML's names, by semitones.
 
+Place = tuple[int, float]  # A bar's index, and the quarter notes into it.
 # Bar, onset, duration, pitch, spelling, part, and the sum of its `TIE_STARTS` and `TIE_STOPS`.
 Note = tuple[int, float, float, int, int, int, int]
 TIE_STARTS, TIE_STOPS = 1, 2
@@ -60,9 +63,8 @@ class Score:
     tempos: list[tuple[int, float, float]] = field(default_factory=list)  # Bar, onset, quarters a minute.
     parts: list[str] = field(default_factory=list)
     title: str = ""
-    symbols: dict[int, dict[float, Chord | None]] = field(
-        default_factory=dict
-    )  # By bar and onset. None is N.C.
+    # By bar and onset. None is N.C.
+    symbols: dict[int, dict[float, Chord | None]] = field(default_factory=dict)
     numerals: list[tuple[int, float, str]] = field(default_factory=list)
     repeated: dict[int, int] = field(default_factory=dict)  # The bar that each bar-repeat sign stands for.
     omissions: dict[tuple[str, str], list[tuple[int, str]]] = field(default_factory=dict)
@@ -115,10 +117,7 @@ class Score:
         tempos = tempo_map(
             (starts[bar] + at, 60 / rate) for bar, at, rate in self.tempos if rate > 0 and bar < len(starts)
         )
-        numerals = sorted(
-            ((round(starts[bar] + at, DECIMALS), text) for bar, at, text in self.numerals),
-            key=lambda each: each[0],
-        )
+        numerals = [(round(starts[bar] + at, DECIMALS), text) for bar, at, text in self.numerals]
         return Piece(
             notes,
             measures,
@@ -128,7 +127,7 @@ class Score:
             movements=movements,
             symbols=symbols,
             notices=(*notices, *sorted(self.guesses)),
-            numerals=tuple(numerals),
+            numerals=tuple(sorted(numerals, key=lambda each: each[0])),
         )
 
     def _notes(self, measures: np.ndarray) -> np.ndarray:
@@ -190,10 +189,6 @@ def is_meant_as_symbol(text: str) -> bool:
     return _LIKE_A_SYMBOL.fullmatch(text) is not None
 
 
-def counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"
-
-
 def part_names(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(" ".join(name.split()) or f"Part {number}" for number, name in enumerate(names, 1))
 
@@ -229,8 +224,8 @@ def meter_of(length: float, denominator: int = 4) -> Meter:
 
 def written_meter(fractions: Iterable[tuple[str, str]]) -> Meter | None:
     """The sum of time signatures such as ("3+2", "8"), or None if they give no usable length."""
-    counted = [(sum(map(int, re.findall(r"\d+", beats))), unit.strip()) for beats, unit in fractions]
-    usable = [(beats, int(unit)) for beats, unit in counted if unit.isdecimal() and 0 < int(unit) <= 1024]
+    parsed = [(sum(map(int, re.findall(r"\d+", beats))), unit.strip()) for beats, unit in fractions]
+    usable = [(beats, int(unit)) for beats, unit in parsed if unit.isdecimal() and 0 < int(unit) <= 1024]
     denominator = max((unit for _, unit in usable), default=4)
     numerator = round(sum(beats * denominator / unit for beats, unit in usable))
     return (numerator, denominator) if 0 < numerator <= 1024 else None

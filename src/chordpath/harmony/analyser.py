@@ -153,8 +153,8 @@ def spans_along(
 
 
 def _is_cadential(label: Label, following: Label) -> bool:
-    """A tonic six-four whose bass goes on to be the root of a dominant."""
-    resolves = following.root == label.bass == label.root + 1 and following.quality in ("maj", "dom7")
+    """A tonic six-four whose bass goes on to be the root of a dominant, which another key may respell."""
+    resolves = (following.root - label.bass) % 12 == 0 and following.quality in ("maj", "dom7")
     return resolves and label._replace(cadential=True) == cadential_six_four(label.key, label.tonicized)
 
 

@@ -12,8 +12,8 @@ PRIOR = 4.0  # Quarter notes of evidence for leaving beliefs as they are, so tha
 
 def span_beliefs(lattice: Lattice, starts: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For spans that begin at frames `starts`: the `chosen` state and runners-up, and the belief in each."""
-    states, mass = chosen.astype(np.int64).repeat(1 + RUNNERS_UP), np.zeros(len(lattice.states))
-    states, belief = states.reshape(len(starts), -1), np.zeros((len(starts), 1 + RUNNERS_UP))
+    states = chosen.astype(np.int64)[:, None].repeat(1 + RUNNERS_UP, 1)
+    mass, belief = np.zeros(len(lattice.states)), np.zeros(states.shape)
     _rank(lattice.bounds, lattice.nodes, lattice.belief, starts, mass, states, belief)
     return states, belief
 

@@ -21,9 +21,7 @@ class Lattice:
     belief: np.ndarray  # [N, S] the scorer's own probability of each node, before decoding
     trellis: Trellis
     style: str = ""
-    margin: float = (
-        1.0  # No label is given where another is likelier by more than this, whatever the weights.
-    )
+    margin: float = 1.0  # Whatever the weights, no label is given where another is this much likelier.
     phrasing: np.ndarray | None = None  # [N, 7] the chance of each of CADENCES, and of a phrase end
     sounding: np.ndarray | None = None  # [N, 12, 2] how long each pitch class sounds, and is the bass
 

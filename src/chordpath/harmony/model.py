@@ -130,4 +130,5 @@ class Model:
             "scorer": self.scorer.to_dict(),
         }
         attached = self.scorer.attachments if isinstance(self.scorer, NetworkScorer) else {}
-        write_archive(path, {"model.json": json.dumps(stored), "adapted.bin": signatures, **attached}.items())
+        members = {"model.json": json.dumps(stored).encode(), "adapted.bin": signatures, **attached}
+        write_archive(path, members.items())

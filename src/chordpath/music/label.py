@@ -30,8 +30,9 @@ CHORD_TONES: dict[str, tuple[int, ...]] = {
 }
 QUALITIES = tuple(CHORD_TONES)  # Stored files hold a quality's position, so a new one goes last.
 AUGMENTED_SIXTHS = ("ger6", "it6", "fr6")
-# Tones that a chord symbol names beside its quality, above the root on the line of fifths.
-ADDED_TONES = {"b9": -5, "9": 2, "#9": 9, "11": -1, "#11": 6, "b5": -6, "#5": 8, "b13": -4, "13": 3}
+# Tones that a chord symbol names beside its quality, above the root on the line of fifths. Here too a new one
+# goes last. A power chord has the quality `other`, which is a root alone, and adds the fifth.
+ADDED_TONES = {"b9": -5, "9": 2, "#9": 9, "11": -1, "#11": 6, "b5": -6, "#5": 8, "b13": -4, "13": 3, "5": 1}
 CADENCES = ("PAC", "IAC", "HC", "DC", "EC", "PC")
 
 

@@ -28,7 +28,7 @@ SIGNS = {"dim": "o", "dim7": "o", "hdim7": "ø", "aug": "+", "maj7": "M", "minma
 POP_SIGNS = {
     "maj": "", "min": "", "dim": "o", "aug": "+", "dom7": "7", "min7": "7", "hdim7": "ø7", "dim7": "o7",
     "maj7": "maj7", "minmaj7": "maj7", "aug7": "+7", "maj6": "add6", "min6": "add6",
-    "sus2": "sus2", "sus4": "sus4", "dom7sus4": "7sus4",
+    "sus2": "sus2", "sus4": "sus4", "dom7sus4": "7sus4", "other": "(no3)",
 }  # fmt: skip
 # The tone that RomanText must add to a triad or seventh chord to make these, and its step above the root.
 ADDED_STEPS = {"sus2": (2, 2), "sus4": (-1, 4), "dom7sus4": (-1, 4), "maj6": (3, 6), "min6": (3, 6)}
@@ -53,7 +53,7 @@ _CHORD = re.compile(
     r"(?P<sign>/o|dim|aug|[oø+])?(?P<seventh>[Mm]aj|M|dom|d|Δ)?(?P<figures>(?:/?(?:[#b-]{0,2}|[Mn])\d)*)"
     r"(?P<plus>\+)?(?P<sus>sus[24]?)?(?:add(?P<add>[#b]?\d\d?))?"
     r"(?P<brackets>(?:\[(?:(?:no|add|maj)?[#b-]*\d++)+\])*)"
-    r"(?:\((?P<changes>[-+^v#b\d]+)\))?"
+    r"(?:\((?P<changes>[-+^v#b\d]+|no3)\))?"
 )
 _APPLIED_TO = re.compile(r"/(?=[#b-]*[IViv]|N)")
 _BRACKETED_BASS = re.compile(r"\[on([#b]*)(VII|VI|V|IV|III|II|I)\]")
@@ -235,9 +235,7 @@ def _chord(text: str, key: Key, tonicized: Key, dialect: Dialect) -> Label:
         return cadential_six_four(key, tonicized)
     if name in ("Ger", "It", "Fr", "Sw"):
         quality = f"{name.lower()}6"
-        if (
-            name == "Sw"
-        ):  # A German sixth whose fifth is spelled as a fourth, so its figures are one further on.
+        if name == "Sw":  # A German sixth whose fifth is spelled as a fourth: its figures are one further on.
             quality, inversion = "ger6", inversion + 3
         _, degree, usual = SIXTHS[quality]
         root, tones = tonicized.tonic + degree, CHORD_TONES[quality]
@@ -253,7 +251,8 @@ def _chord(text: str, key: Key, tonicized: Key, dialect: Dialect) -> Label:
     has_seventh |= len(figures) > len(plain) or part["seventh"] in ("Δ", "dom")  # A ninth implies it too.
     tones = _tones(part, root, tonicized, dialect, figures, inversion)[: 3 + has_seventh]
     quality = QUALITY_OF_TONES.get(_with_added(tones, part, root, tonicized), "other")
-    if "no3" in part["brackets"] and "no5" in part["brackets"] and not has_seventh:
+    is_bare = part["changes"] == "no3" or ("no3" in part["brackets"] and "no5" in part["brackets"])
+    if is_bare and not has_seventh:
         quality = "other"
     return Label(
         key, key if quality in AUGMENTED_SIXTHS else tonicized, root, quality, root + tones[inversion]
@@ -302,18 +301,13 @@ def _tones(
     elif part["sign"] or part["plus"]:
         tones = [*CHORD_TONES["aug"], seventh]
     else:
-        tones = [
-            *CHORD_TONES["min" if lower_case and part["seventh"] not in ("d", "dom") else "maj"],
-            seventh,
-        ]
+        is_minor = lower_case and part["seventh"] not in ("d", "dom")
+        tones = [*CHORD_TONES["min" if is_minor else "maj"], seventh]
     for signs, number in figures:
         member, passing = divmod((2 * inversion + int(number) - 1) % 7, 2)
         if signs and member and not passing:
-            flat, sharp = (
-                (MINOR_THIRD, MAJOR_THIRD),
-                (-6, 8),
-                (min(tones[3], MINOR_SEVENTH), MAJOR_SEVENTH),
-            )[member - 1]
+            sevenths = min(tones[3], MINOR_SEVENTH), MAJOR_SEVENTH
+            flat, sharp = ((MINOR_THIRD, MAJOR_THIRD), (-6, 8), sevenths)[member - 1]
             tones[member] = sharp if "#" in signs else flat
     for step, alter in bracketed.items():
         tones[int(step) // 2] += SEMITONE * alter

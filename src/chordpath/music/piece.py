@@ -65,9 +65,7 @@ class Piece:
     symbols: tuple[Mark, ...] = ()  # The chord symbols written in the file, each with its `chord` and `end`.
     notices: tuple[str, ...] = ()  # A line for each thing that reading it guessed or left out.
     numerals: tuple[tuple[float, str], ...] = ()  # The Roman numerals written in the file: onset and text.
-    unpedalled: np.ndarray | None = (
-        None  # The notes as long as their keys are held, if a pedal lengthens them.
-    )
+    unpedalled: np.ndarray | None = None  # If a pedal lengthens the notes: as long as their keys are held.
 
     def __post_init__(self) -> None:
         if not (self.notes["duration"] > 0).any():

@@ -25,7 +25,7 @@ HARTE = {
     "7": ("dom7",), "9": ("dom7", "9"), "11": ("dom7", "9", "11"), "13": ("dom7", "9", "11", "13"),
     "maj9": ("maj7", "9"), "maj13": ("maj7", "9", "11", "13"),
     "min9": ("min7", "9"), "min11": ("min7", "9", "11"), "min13": ("min7", "9", "11", "13"),
-    "maj11": ("maj7", "9", "11"), "aug7": ("aug7",), "1": ("other",), "5": ("other",),
+    "maj11": ("maj7", "9", "11"), "aug7": ("aug7",), "1": ("other",), "5": ("other", "5"),
 }  # fmt: skip
 
 _FIFTHS = {1, -6, 8}  # Perfect, diminished and augmented.
@@ -61,8 +61,9 @@ def chord_of(root: int, intervals: Collection[int], bass: int | None = None) -> 
     quality = max(
         fitting, key=lambda each: (len(fitting[each] & tones), -len(tones - fitting[each] - nameable))
     )
-    added = tuple(name for name, tone in ADDED_TONES.items() if tone in tones - fitting[quality])
-    return Chord(root, quality, root if bass is None else bass, added * (quality != "other"))
+    names = (name for name, tone in ADDED_TONES.items() if tone in tones - fitting[quality])
+    added = tuple(name for name in names if (name == "5") == (quality == "other"))
+    return Chord(root, quality, root if bass is None else bass, added)
 
 
 def in_key(chord: Chord, key: Key) -> Label:
@@ -85,8 +86,9 @@ def applied(label: Label, following: Label | Chord) -> Label:
 
 def suffix(quality: str, added: Collection[str] = ()) -> str:
     """What follows the root in a symbol: `maj9`, `6/9`, `7#9`, `add9`."""
-    text = SUFFIXES[quality]
-    rest = [name for name in ADDED_TONES if name in added and quality != "other"]
+    text, rest = SUFFIXES[quality], [name for name in ADDED_TONES if name in added and name != "5"]
+    if quality == "other":
+        return "5" if "5" in added else text
     if "7" in text and quality != "dim7":
         # The highest unaltered tone takes the seventh's place, and stands for the ninth too.
         top = next((name for name in ("13", "11", "9") if name in rest), "7")
@@ -103,7 +105,7 @@ def suffix(quality: str, added: Collection[str] = ()) -> str:
 def parse_symbol(text: str) -> Chord | None:
     """The chord of a symbol as people type it, or None for `N.C.`. Raises `InputError` for other text.
 
-    A power chord (`C5`) has the quality `other`: only its root and bass are known.
+    A power chord (`C5`) has the quality `other`, and adds the tone `5`.
 
     >>> parse_symbol("C-7") == parse_symbol("Cm7") == Chord(root=0, quality="min7", bass=0)
     True
@@ -124,7 +126,7 @@ def _symbol_tones(part: dict[str, str]) -> set[int] | None:
     if part["root"].islower() and not (part["minor"] or sign or part["major"]):
         return None  # It could be minor, a bass note or a numeral.
     if changes == "(?)" or (number == "5" and not part["minor"] + sign + changes):
-        return {0}
+        return {0, 1} if number == "5" else {0}
     diminished = sign in ("dim", "o", "ø")
     third = -3 if part["minor"] or diminished else 4
     tones = {0, third, -6 if diminished else 8 if sign else 1}
@@ -167,10 +169,10 @@ def harte(chord: Label | Chord, added: Collection[str] = ()) -> str:
     if quality in AUGMENTED_SIXTHS:  # As it sounds, on the lowered sixth degree.
         root += -6 if quality == "fr6" else -10
         extra = {"it6": ["*5"], "fr6": ["*5", "b5"]}.get(quality, []) + extra
-    name, *implied = {"dom7sus4": ("sus4", "b7"), "aug7": ("aug", "b7"), "other": ("1",)}.get(
-        quality, ("7" if quality in ("dom7", *AUGMENTED_SIXTHS) else quality,)
-    )
-    degrees = [*implied, *extra]
+    name, *implied = {"dom7sus4": ("sus4", "b7"), "aug7": ("aug", "b7")}.get(quality, (quality,))
+    if quality == "other":
+        name, extra = "5" if "5" in extra else "1", []
+    name, degrees = "7" if name in ("dom7", *AUGMENTED_SIXTHS) else name, [*implied, *extra]
     above = chord.bass - root
     bass = interval_name(nearest_spelling(7 * above, -1) if quality in AUGMENTED_SIXTHS else above)
     return (

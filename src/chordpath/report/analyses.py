@@ -19,12 +19,8 @@ from chordpath.music.label import Chord, Label
 from chordpath.music.numeral import numeral, symbol
 from chordpath.music.symbols import in_key, parse_symbol
 
-SAVED = (
-    ".tsv",
-    ".csv",
-    ".xlsx",
-    ".json",
-)  # Of one piece's files the first counts: that is where people correct.
+# Of one piece's files the first counts: that is where people correct.
+SAVED = (".tsv", ".csv", ".xlsx", ".json")
 READ = (*SAVED, ".rntxt")
 ASIDE = re.compile(r"\.analysis\d*$")  # Of a result that stepped aside for its own piece.
 NEEDED = {"duration", "key", "numeral", "measure", "beat", "seconds", "confidence"}

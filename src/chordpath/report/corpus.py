@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from chordpath.report.section import Section, counted
+from chordpath.files import counted
+from chordpath.report.section import Section
 
 SIZES = ["measures", "notes", "labels"]
 

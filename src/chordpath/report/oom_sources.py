@@ -59,7 +59,7 @@ def convergence_slope(errors: pd.DataFrame) -> float:
 
 
 def sources_section(results: Results) -> Section:
-    section = Section("Observable operator models")
+    section, has_clock = Section("Observable operator models"), "clock" in results.models
     section.text(
         "Sequences are drawn from sources whose OOM is known, and learned back. Lines are medians over "
         "seeds, and bands reach from the best seed to the worst. Excess loss is measured on fresh symbols, "
@@ -74,12 +74,10 @@ def sources_section(results: Results) -> Section:
     section.figure(
         _by_learner(results.losses, "excess_millibits", EXCESS),
         "OOMs against an HMM with as many states and a Kneser-Ney n-gram model. The scale is linear below "
-        "0.1. Random OOMs emit on moves, which an HMM needs more states for."
-        + clock
-        * ("clock" in results.models),
+        f"0.1. Random OOMs emit on moves, which an HMM needs more states for.{clock * has_clock}",
     )
     section.table(_at_longest(results.losses, "excess_millibits"), f"The {EXCESS}, at the greatest length.")
-    if "clock" in results.models:
+    if has_clock:
         section.figure(
             _clock(results.models["clock"]),
             "The probability clock: the chance of one more a swings with the length of the run and never "

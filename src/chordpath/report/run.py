@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 from jinja2 import Environment, PackageLoader
 
-from chordpath.files import replacing
+from chordpath.files import write_whole
 from chordpath.report.section import Section
 
 LISTINGS = {
@@ -20,8 +20,7 @@ LISTINGS = {
 
 def write_report(sections: Sequence[Section], path: str | Path) -> None:
     templates = Environment(loader=PackageLoader("chordpath.report"), autoescape=True, trim_blocks=True)
-    with replacing(path) as draft:
-        draft.write_text(templates.get_template("run.html").render(sections=sections), encoding="utf-8")
+    write_whole(path, templates.get_template("run.html").render(sections=sections).encode())
 
 
 def provenance_section(record: Mapping[str, Any]) -> Section:

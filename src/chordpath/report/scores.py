@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from chordpath.files import counted
 from chordpath.harmony.metrics import ENDINGS, METRICS, Evaluation
 from chordpath.music.label import Span
-from chordpath.report.section import counted
 
 ALL = "(all)"
 COMPARED = {"rn": "the whole Roman numeral", "key": "the key", "chord": "the chord"}
@@ -61,11 +61,8 @@ class Scores:
             if each.system == "adapted" and (start := starts.get((each.held_out, each.corpus))):
                 for name in COMPARED:
                     gain, margin = paired_gain(start, evaluation, name)
-                    row |= {
-                        f"{name}_gain": gain,
-                        f"{name}_gain_low": gain - margin,
-                        f"{name}_gain_high": gain + margin,
-                    }
+                    for end, side in ("", 0), ("_low", -margin), ("_high", margin):
+                        row[f"{name}_gain{end}"] = gain + side
             rows.append(dict.fromkeys(POOLED, math.nan) | row)
         return rows
 
@@ -147,13 +144,8 @@ def _verdict(row: Row) -> str:
         return ""
     if gain == low == high == 0 or (gain == 0 and math.isnan(low)):
         return "Training changed nothing: the starting model scores the same."
-    verdict = (
-        "Training helped"
-        if low > 0
-        else "Training did harm"
-        if high < 0
-        else "It is not clear that training helped"
-    )
+    verdict = "Training did harm" if high < 0 else "It is not clear that training helped"
+    verdict = "Training helped" if low > 0 else verdict
     return (
         f"{verdict}: it {'gained' if gain > 0 else 'lost'} {abs(gain):.1f} points"
         f"{_interval(row, f'{name}_gain', '+')} against the starting model's {row[name] - gain:.1f}%."

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from chordpath.files import replacing
+from chordpath.files import write_whole
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -56,17 +56,11 @@ class Section:
         )
 
     def save(self, path: str | Path) -> None:
-        with replacing(path) as draft:
-            draft.write_text(json.dumps(asdict(self)), encoding="utf-8")
+        write_whole(path, json.dumps(asdict(self)).encode())
 
     @classmethod
     def load(cls, path: str | Path) -> "Section":
         return cls(**json.loads(Path(path).read_bytes()))
-
-
-def counted(count: int, noun: str) -> str:
-    """`1 piece`, `1,200 pieces`."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _cells(column: "Series") -> list[str]:

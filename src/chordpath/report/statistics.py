@@ -94,11 +94,12 @@ def statistics_rows(
 ) -> Iterator[tuple[str, Row]]:
     """Each row with the name of its table. Only the sums of one group and of the whole are held at a time."""
     whole, notation = _Sums(), dict[tuple[bool, str], str]()
-    for group, members in groupby(
-        sorted((groups.get(name, ""), name) for name in tables), lambda pair: pair[0]
-    ):
+    members = defaultdict(list)
+    for name in tables:
+        members[groups.get(name, "")].append(name)
+    for group in sorted(members):
         own = _Sums()
-        for _, name in members:
+        for name in members[group]:
             try:
                 with reading(path := Path(tables[name])):
                     counts = _counts(rows := read_analysis(path), notation)

@@ -9,8 +9,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from chordpath.files import counted
 from chordpath.music.label import CADENCES
-from chordpath.report.section import Section, counted
+from chordpath.report.section import Section
 from chordpath.report.statistics import LENGTHS, MODES, Row, columns_of
 
 COMMONEST = 12

@@ -8,13 +8,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from chordpath.files import counted
 from chordpath.harmony.losses import named_loss, node_loss
 from chordpath.harmony.model import Model
 from chordpath.harmony.paper.weights import FREE_TERMS, weights_in_words
 from chordpath.ldp import line_search
 from chordpath.music.labelled import LabelledPiece
 from chordpath.report.ldp_figures import envelope_figure, survivors_figure
-from chordpath.report.section import Section, counted
+from chordpath.report.section import Section
 
 MOST_MEASURES = 100  # Of the piece in figures 4 and 5, which follow every surviving path.
 MOST_NAMED = 10

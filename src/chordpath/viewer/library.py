@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import IO
 
 from chordpath.batch import Job, find_pieces
-from chordpath.files import InputError, is_result, reading
+from chordpath.files import InputError, counted, is_result, reading
 from chordpath.formats.limits import bounded
 from chordpath.formats.pieces import SUFFIXES, read_tunes
 from chordpath.formats.xml_files import MAX_MEGABYTES
@@ -60,7 +60,7 @@ class Library:
             with reading(files.pins):
                 lines = files.pins.read_bytes().splitlines() if files.pins.exists() else []
                 pins = sum(line.lstrip(b'"')[:1].isdigit() for line in lines)
-                begun = f"{pins} pin{'s' * (pins != 1)}" if lines else "Not begun"
+                begun = counted(pins, "pin") if lines else "Not begun"
                 if cause := files.why_not_checkable():
                     return f"{begun}; {cause}"
                 if files.labels.exists() and not is_result(files.labels):

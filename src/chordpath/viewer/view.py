@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from chordpath.formats.labels.analysis_table import DOUBTFUL
 from chordpath.formats.midi.chords import voicing
 from chordpath.harmony.pins import span_at
-from chordpath.harmony.states import states_of
+from chordpath.harmony.states import completed, states_of
 from chordpath.music.label import Label, Mark, Span
 from chordpath.music.numeral import numeral, symbol
 from chordpath.music.piece import EPSILON
@@ -58,12 +60,8 @@ class View:
         for span, state in zip(reference, theirs, strict=True):
             first = bisect_right(spans, span.onset + EPSILON, key=lambda other: other.end)
             found = ours[first : bisect_left(spans, span.end - EPSILON, key=lambda other: other.onset)]
-            stated = {
-                "all": ours.dtype.names or (),
-                "chord": ("root", "quality", "bass"),
-                "key": ("tonic", "minor"),
-            }
-            differs = any((found[field] != state[field]).any() for field in stated[span.given])
+            stated = completed(np.full_like(found, state), np.array(span.given), found)
+            differs = bool((found != stated).any())
             certain = span._replace(confidence=1.0, cadence_confidence=1.0)
             labels.append(
                 self._label(certain, span.onset, span.end) | {"differs": differs, "given": span.given}
@@ -168,8 +166,6 @@ class View:
             clash = kind(other) == kind(pin) or (pin.key and other.key and pin.key != other.key)
             if other != pin and overlap(pin, other) and clash:
                 return f"it contradicts the pin {self._text(other)}"
-        if kind(pin) == "chord" and (pin.label or pin.chord).quality == "other":  # type: ignore[union-attr]
-            return "the model has no chord of that kind"
         return "the model cannot put it on these notes"
 
 

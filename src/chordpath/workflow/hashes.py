@@ -72,6 +72,9 @@ def dependencies(source: Path, folders: tuple[Path, ...] = ()) -> tuple[set[Path
                 continue
             # A package of ours counts only if a name is taken from its own file.
             found = [_file_of(root, f"{module}.{name}") or _file_of(root, module)]
+            if found[0]:  # A lazy package imports nothing, but its stub says where each name lives.
+                homes = (home for _, home, each in _imports_of(found[0].with_suffix(".pyi")) if each == name)
+                found += [_file_of(root, f"{module}.{home}") for home in homes]
             found += [_file_of(root, top)] * (root != PACKAGE.parent)
             waiting += (new := set(filter(None, found)) - files)
             files |= new

@@ -47,8 +47,7 @@ def publishing(contents: Iterable[tuple[str, bytes | Path]], folder: str) -> lis
     """`receipts.publish`, with a word on the files that it had to leave."""
     kept = list(map(str, receipts.publish(contents, Path(folder))))
     if kept:
-        more = f" and {len(kept) - 3} more" * (len(kept) > 3)
-        tell(f"warning: kept your {', '.join(kept[:3])}{more}; delete a file to get the workflow's own")
+        tell(f"warning: kept your {receipts.a_few(kept)}; delete a file to get the workflow's own")
     return kept
 
 

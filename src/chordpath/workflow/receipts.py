@@ -8,7 +8,7 @@ in which people work are no job's outputs: `publish` brings them up to date arou
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -47,11 +47,14 @@ def check(is_output: Callable[[str], bool], finished_at: Callable[[str], float |
         elif not path.exists() or path.stat().st_mtime != finished_at(str(path)):
             theirs.append(path)
     if theirs:
-        more = f" and {len(theirs) - 3} more" * (len(theirs) > 3)
         raise InputError(
-            f"{', '.join(map(str, sorted(theirs)[:3]))}{more}: the run would replace what it did not write, "
+            f"{a_few(sorted(theirs))}: the run would replace what it did not write, "
             "or what has been edited since: rename or delete that, and run again"
         )
+
+
+def a_few(paths: Sequence[object]) -> str:
+    return ", ".join(map(str, paths[:3])) + f" and {len(paths) - 3} more" * (len(paths) > 3)
 
 
 def publish(contents: Iterable[tuple[str, bytes | Path]], folder: Path) -> list[Path]:

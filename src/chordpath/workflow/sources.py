@@ -114,12 +114,8 @@ def sources_of(config: dict[str, Any]) -> dict[str, Source]:
 def user_files(config: dict[str, Any]) -> dict[str, str]:
     """A hash of what is behind each loss and model that config.yaml names, by that name."""
     _check_own_models(config)
-    losses = {
-        config["train"]["loss"],
-        config["full"]["loss"],
-        *config["sweep"]["loss"],
-        *config["sweep"]["full"]["loss"],
-    }
+    losses = {config["train"]["loss"], config["full"]["loss"]}
+    losses.update(config["sweep"]["loss"], config["sweep"]["full"]["loss"])
     models = {config["full"]["model"], config["analyze"]["model"]}
     files = {name: _loss_file(name) for name in losses if ":" in name}
     files |= {name: model_file(name) for name in models if not made_by_a_rule(name)}

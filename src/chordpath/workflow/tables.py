@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from chordpath.files import replacing, write_whole
 
@@ -21,19 +21,23 @@ def read_json(path: str | Path) -> Any:
     return json.loads(Path(path).read_bytes())
 
 
+def tsv_writer(file: TextIO, columns: Sequence[str]) -> Callable[[Mapping[str, Any]], object]:
+    """Write the header, and return a function that adds a row."""
+    writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+    writer.writerow(columns)
+    return lambda row: writer.writerow([_cell(row.get(column)) for column in columns])
+
+
 @contextmanager
-def tsv_writer(columns: Sequence[str], path: str | Path) -> Iterator[Callable[[Mapping[str, Any]], object]]:
-    """A function that adds a row to the file."""
+def tsv_file(columns: Sequence[str], path: str | Path) -> Iterator[Callable[[Mapping[str, Any]], object]]:
     with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerow(columns)
-        yield lambda row: writer.writerow([_cell(row.get(column)) for column in columns])
+        yield tsv_writer(file, columns)
 
 
 def write_tsv(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], path: str | Path) -> None:
-    with tsv_writer(columns, path) as write:
+    with tsv_file(columns, path) as add:
         for row in rows:
-            write(row)
+            add(row)
 
 
 def read_tsv(path: str | Path) -> list[Row]:

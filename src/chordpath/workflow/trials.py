@@ -83,22 +83,15 @@ def _points(sweep: dict[str, list[Any]], prefix: str) -> Iterator[tuple[str, Set
 
 
 def _check(full: Settings, sweep: dict[str, list[Any]]) -> None:
-    further = {
-        "full.fine_tune": full["fine_tune"],
-        "full.learning_curve": full["learning_curve"],
-        "sweep.full": sweep,
-    }
-    for name in (name for name, asked in further.items() if asked):
+    further = {f"full.{key}": full[key] for key in ("fine_tune", "learning_curve")} | {"sweep.full": sweep}
+    for name in filter(further.get, further):
         if not full["enabled"] or full["fit_scorer"]:
             setting = "fit_scorer: true" if full["enabled"] else "enabled: false"
             raise InputError(f"{name} trains the starting model further, which `{setting}` rules out")
     if "epochs" in sweep and not any(sweep.get("fine_tune", [full["fine_tune"]])):
         raise InputError("sweep.full.epochs changes nothing without `fine_tune: true`")
-    needs = {
-        "fit_scorer": full["fit_scorer"],
-        "fine_tune": any([full["fine_tune"], *sweep.get("fine_tune", [])]),
-    }
-    for name in (name for name, asked in needs.items() if asked):
-        if not all(map(find_spec, ("torch", "onnx"))):
-            command = shlex.join([sys.executable, "-m", "pip", "install", "chordpath[train]"])
-            raise InputError(f"full.{name} needs the `train` extra, which this installs: {command}")
+    tunes = any([full["fine_tune"], *sweep.get("fine_tune", [])])
+    if (full["fit_scorer"] or tunes) and not all(map(find_spec, ("torch", "onnx"))):
+        command = shlex.join([sys.executable, "-m", "pip", "install", "chordpath[train]"])
+        name = "fine_tune" if tunes else "fit_scorer"
+        raise InputError(f"full.{name} needs the `train` extra, which this installs: {command}")

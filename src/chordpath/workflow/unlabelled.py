@@ -62,21 +62,12 @@ def _by_table(jobs: "list[Job]", path: Path, column: str) -> dict[str, str]:
         name = row["piece"].replace("\\", "/").removeprefix("./").casefold()
         if name and row[column] and listed.setdefault(name, row[column]) != row[column]:
             raise InputError(f"{line}: {row['piece']} is listed already, under {listed[name]}")
-    listed = {
-        name.lstrip("0"): group for name, group in listed.items()
-    } | listed  # A spreadsheet drops zeros.
-    groups = {}
+    # A spreadsheet drops leading zeros.
+    listed, groups = {name.lstrip("0"): group for name, group in listed.items()} | listed, {}
     for job in jobs:
-        ends = [
-            path.parts[start:]
-            for path in (job.path, job.path.with_suffix(""))
-            for start in range(len(path.parts))
-        ]
-        names = [
-            job.name,
-            *("/".join(end) for end in sorted(ends, key=len, reverse=True)),
-            job.name.lstrip("0"),
-        ]
+        wholes = job.path.parts, job.path.with_suffix("").parts
+        ends = ("/".join(parts[start:]) for start in range(len(job.path.parts)) for parts in wholes)
+        names = job.name, *ends, job.name.lstrip("0")
         groups[job.name] = next(filter(None, (listed.get(name.casefold()) for name in names)), NOT_LISTED)
     if set(groups.values()) == {NOT_LISTED}:
         raise InputError(f"names none of the pieces, such as {jobs[0].path.name}")

@@ -13,7 +13,7 @@ from chordpath.formats.labels.statements import LabelFile, Statement, parse_key
 from chordpath.formats.limits import check_size
 from chordpath.formats.score import Bar, lay_out, written_meter
 from chordpath.music.label import CADENCES, Key, Mark
-from chordpath.music.meter import parse_meter
+from chordpath.music.meter import bar_length, beat_length, beats_per_bar, parse_meter
 from chordpath.music.numeral import parse_numeral, symbol
 from chordpath.music.piece import Piece
 from chordpath.music.symbols import parse_symbol
@@ -61,7 +61,7 @@ def piece_of_chart(text: str, meter: str = "", pickup: float | None = None) -> P
     for _, of_movement in groupby(chart.bars, lambda bar: bar.movement):
         typed_bars = list(of_movement)
         for number, typed in enumerate(typed_bars, not typed_bars[0].pickup):
-            full, beat = 4 * typed.meter[0] / typed.meter[1], _beat_length(typed.meter)
+            full, beat = bar_length(typed.meter), beat_length(*typed.meter)
             length = typed.pickup * beat or full
             if not 0 < length <= full:
                 raise InputError(f"a pickup of {typed.pickup:g} beats does not fit in a bar")
@@ -123,10 +123,6 @@ def _shares(words: int, beats: int) -> list[float]:
     return [edge / beats for edge in accumulate(lengths, initial=0)]
 
 
-def _beat_length(meter: tuple[int, int]) -> float:
-    return (12 if meter[0] > 3 and meter[0] % 3 == 0 else 4) / meter[1]
-
-
 def _parsed(text: str, chart: Chart) -> Chart:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"the chords have more than {MAX_CHARACTERS:,} characters")
@@ -185,7 +181,7 @@ def _bars_in(line: str, chart: Chart) -> Iterator[list[str]]:
     for cell in cells:
         if meter := _METER.match(cell := cell.strip()):
             chart.meter = written_meter([(meter[1], meter[2])]) or parse_meter(meter[0])  # A cadenza's too.
-        beats = round(4 * chart.meter[0] / chart.meter[1] / _beat_length(chart.meter))
+        beats = beats_per_bar(chart.meter[0])
         words = _words(cell[meter.end() :] if meter else cell, beats)
         if "|" in line or cells[1:]:
             yield from [words] * bool(words or not cell)

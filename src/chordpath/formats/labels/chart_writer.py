@@ -93,11 +93,8 @@ def _cells(bars: list[PrintedBar], spans: list[Span], pop: bool) -> Iterator[lis
     for bar, inside in zip(bars, in_bars(bars, [span.onset for span in spans]), strict=True):
         beats, changes = bar.slashes, {0: held}
         for span in (spans[at] for at in inside):
-            held = (
-                NO_CHORD
-                if span.given == "key"
-                else (symbol(span.label, span.added), numeral(span.label, pop))
-            )
+            chord = symbol(span.label, span.added), numeral(span.label, pop)
+            held = NO_CHORD if span.given == "key" else chord
             beneath = [f"{span.label.key}:" * (span.label.key != key)]
             beneath += [held[1] + "?" * (span.confidence < DOUBTFUL), ending_text(span).replace("||", "//")]
             place = min(round((span.onset - bar.onset) / bar.length * beats * TICKS), beats * TICKS - 1)

@@ -8,10 +8,10 @@ import numpy as np
 from chordpath.formats.labels.analysis_table import rows, with_gaps
 from chordpath.music.degrees import ROMAN, accidentals, in_scale
 from chordpath.music.label import ADDED_TONES, AUGMENTED_SIXTHS, CHORD_TONES, Key, Label, Span
-from chordpath.music.numeral import MINOR_THIRD, SIXTHS
+from chordpath.music.numeral import MINOR_THIRD, SIXTHS, TRIAD_FIGURES
 from chordpath.music.piece import Piece
 
-TRIADS, SEVENTHS = ("", "6", "64"), ("7", "65", "43", "2")
+SEVENTHS = ("7", "65", "43", "2")
 # Each quality's form, and the type of the triad or seventh chord that it is written as.
 FORMS = {
     "maj": ("", "M"), "min": ("", "m"), "dim": ("o", "o"), "aug": ("+", "+"), "dom7": ("", "Mm7"),
@@ -50,14 +50,12 @@ def as_dcml(piece: Piece, spans: list[Span]) -> str:
     table: list[Any] = []
     indices, _ = piece.locate(np.array([span.onset for span in spans]))
     for span, row, index, phrase in zip(
-        spans, described := rows(piece, spans), indices.tolist(), _phrases(spans), strict=True
+        spans, rows(piece, spans), indices.tolist(), _phrases(spans), strict=True
     ):
         measure, is_gap = piece.measures[index], span.given == "key"
         harmony = NO_CHORD if is_gap else harmony_of(span.label, span.added)
         local = _degree(span.label.key, home)
-        is_restated = bool(table) and (
-            span.label.key != key or row.movement != described[len(table) - 1].movement
-        )
+        is_restated = bool(table) and (span.label.key, row.movement) != (key, table[-1]["movement"])
         label = f"{home}." * (not table) + f"{local}." * is_restated
         label += f"{harmony.pedal}[{harmony.chord}]" if harmony.pedal else harmony.chord
         key, into = span.label.key, span.onset - measure["onset"]
@@ -99,7 +97,7 @@ def harmony_of(label: Label, added: tuple[str, ...] = ()) -> Harmony:
     is_figured = label.bass in tones[lowest:]
     inversion = tones.index(label.bass) if is_figured else lowest
     pedal = "" if is_figured else _degree(Key(label.bass, False), label.key)
-    root, figbass, extra = label.root, (SEVENTHS if tones[3:] else TRIADS)[inversion], []
+    root, figbass, extra = label.root, (SEVENTHS if tones[3:] else TRIAD_FIGURES)[inversion], []
     if label.quality in AUGMENTED_SIXTHS:
         special, degree, usual = SIXTHS[label.quality]
         tonic = root - degree
@@ -138,7 +136,7 @@ def _changes(label: Label, added: tuple[str, ...], extra: list[tuple[str, int]])
     changes = [f"+{signs(tone)}{name.lstrip('b#')}" for name, tone in reversed(extra)]
     changes += [name for name in added if name[-1] == "5"]
     if label.quality == "other":
-        return "-5-3"
+        return "-3" if "5" in added else "-5-3"
     if label.quality == "sus2":
         changes.append(f"^{signs(label.tones[1])}2")
     elif "sus4" in label.quality:  # A raised fourth would replace the fifth.

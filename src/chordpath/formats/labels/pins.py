@@ -50,19 +50,9 @@ def as_pins(piece: Piece, marks: Iterable[Mark], settings: Settings | None = Non
     onsets = np.array([mark.onset for mark in marks], float)
     ends = np.array([np.nan if mark.end is None else mark.end for mark in marks], float)
     (index, beats), seconds = piece.locate(onsets), piece.seconds(onsets)
-    places = np.column_stack(
-        [
-            np.searchsorted(piece.movements, index, "right"),
-            piece.measures["number"][index],
-            *(
-                beats.round(4),
-                onsets,
-                ends - onsets,
-                seconds.round(4),
-                (piece.seconds(ends) - seconds).round(4),
-            ),
-        ]
-    )
+    bars = np.searchsorted(piece.movements, index, "right"), piece.measures["number"][index], beats.round(4)
+    lengths = (piece.seconds(ends) - seconds).round(4)
+    places = np.column_stack([*bars, onsets, ends - onsets, seconds.round(4), lengths])
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     writer.writerow([f"# chordpath pins: {VERSION}"])
@@ -122,12 +112,8 @@ def migrated(table: Table, source: str | Path) -> Table:
     clock, rows = read(Path(source), guess=False), []
     for place, row in table.rows:
         is_timed = re.fullmatch(r"\d{1,9}(\.\d*)?", row["onset"])
-        rows.append(
-            (
-                place,
-                row | {"seconds": f"{clock.seconds(np.array(float(row['onset']))):f}" if is_timed else ""},
-            )
-        )
+        seconds = f"{clock.seconds(np.array(float(row['onset']))):f}" if is_timed else ""
+        rows.append((place, row | {"seconds": seconds}))
     return Table([*table.columns, "seconds"], rows, table.titles)
 
 

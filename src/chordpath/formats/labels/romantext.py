@@ -170,13 +170,9 @@ class _Lines:
             words = self._words.get(source) or self._words.get(source._replace(ending="a"), [])
             if target == targets[0] and not any(beat == 1 and word != PHRASE_END for beat, word in words):
                 # The repeat opens with a chord held from before it.
-                key, held = self._in_force[
-                    bisect_left(
-                        self.lines,
-                        (source.movement, source.number),
-                        key=lambda old: (old.bar.movement, old.bar.number),
-                    )
-                ]
+                place = source.movement, source.number
+                index = bisect_left(self.lines, place, key=lambda old: (old.bar.movement, old.bar.number))
+                key, held = self._in_force[index]
                 if key and held and held != self._in_force[-1][1]:
                     words = [(1, key), (1, held), *words]
             self.add(line._replace(bar=target, words=words, repeated=True))
@@ -189,10 +185,7 @@ def _measure_lines(texts: list[str], movements: int) -> list[Line]:
         text = " ".join(written.split())
         with at(f"line {number}"):
             if repeat := _REPEAT.fullmatch(text.rstrip(" |:")):
-                targets, sources = (
-                    _bars(movement, *repeat.groups()[:4]),
-                    _bars(movement, *repeat.groups()[4:]),
-                )
+                targets, sources = (_bars(movement, *repeat.groups()[at : at + 4]) for at in (0, 4))
                 analysis.repeat(Line(number, targets[0], [], meter, dialect), targets, sources)
             elif measure := MEASURE_LINE.match(text):
                 rest = text[measure.end() :]
@@ -220,9 +213,8 @@ def _header(
             raise InputError(f"{value[:40]!r} is not a time signature such as 3/4")
         meter = Meter(int(match[2]), int(match[3]), match[1] == "slow")
     elif tag in ("sixthminor", "seventhminor"):
-        rule = {"courtesy": "cautionary", "harmonic": "flat" if tag == "sixthminor" else "sharp"}.get(
-            value, value
-        )
+        harmonic = "flat" if tag == "sixthminor" else "sharp"
+        rule = {"courtesy": "cautionary", "harmonic": harmonic}.get(value, value)
         if rule not in MINOR_RULES:
             raise InputError(f"{value[:40]!r} is none of {', '.join(MINOR_RULES)}")
         dialect = dialect._replace(sixth=rule) if tag == "sixthminor" else dialect._replace(seventh=rule)

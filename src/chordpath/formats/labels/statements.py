@@ -83,10 +83,8 @@ class LabelFile:
             if each.is_pin:
                 mark = Mark(*each[:6])
                 if marks and _replaces(mark, marks[-1]):
-                    replaced = marks.pop()
-                    mark = (
-                        mark._replace(cadence=mark.cadence or replaced.cadence) if replaced.cadence else mark
-                    )
+                    earlier = marks.pop().cadence
+                    mark = mark._replace(cadence=mark.cadence or earlier) if earlier else mark
                 marks.append(mark)
         return marks
 
@@ -137,11 +135,8 @@ class LabelFile:
                     last = span._replace(onset=arrival.onset, duration=span.end - arrival.onset)
                     result.append(last)
                 if arrival.onset > last.onset - EPSILON:
-                    cadence, phrase_end = (
-                        arrival.cadence or last.cadence,
-                        arrival.phrase_end or last.phrase_end,
-                    )
-                    result[-1] = last._replace(cadence=cadence, phrase_end=phrase_end)
+                    cadence, ends = arrival.cadence or last.cadence, arrival.phrase_end or last.phrase_end
+                    result[-1] = last._replace(cadence=cadence, phrase_end=ends)
         return result
 
 

@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chordpath.files import InputError
+from chordpath.formats.labels.analysis_table import VERSION
 from chordpath.formats.limits import MEGABYTE, read_bytes, text_of
 
 MAX_MEGABYTES = 50
 MAX_TITLE_LINES = 100
 MAX_SHEET_ROWS, MAX_SHEET_COLUMNS = 200_000, 100
 SEPARATORS = "\t,;|"
-JSON_VERSION = 2
 
 Row = dict[str, str]
 # Gives the names of the columns if these words, in lower case and joined by `_`, are a header, or else None.
@@ -69,12 +69,8 @@ def text_table(lines: list[str], header: Header) -> Table | None:
         for separator in SEPARATORS:
             if separator in line and header(_words(line.split(separator))):
                 above = csv.reader((f"{each}\n" for each in lines[:start]), delimiter=separator)
-                reader = csv.reader(
-                    (f"{each}\n" for each in lines[start:]),
-                    delimiter=separator,
-                    skipinitialspace=True,
-                    strict=True,
-                )
+                below = (f"{each}\n" for each in lines[start:])
+                reader = csv.reader(below, delimiter=separator, skipinitialspace=True, strict=True)
                 rows = ((f"line {start + reader.line_num}", cells) for cells in reader)
                 try:
                     return _table(rows, header, [cells[0] for cells in above if cells])
@@ -108,8 +104,8 @@ def json_table(path: Path, header: Header) -> Table | None:
         raise
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError('is not an analysis in JSON, with a list of "labels"') from error
-    if version > JSON_VERSION:
-        raise InputError(f"has version {version}, and this chordpath reads {JSON_VERSION}: upgrade it")
+    if version > VERSION:
+        raise InputError(f"has version {version}, and this chordpath reads {VERSION}: upgrade it")
     rows = ((f"label {number}", each) for number, each in enumerate([names, *cells]))
     return _table(rows, header, []) if header(_words(names)) else None
 

@@ -11,20 +11,8 @@ from chordpath.formats.xml_files import Element, open_xml
 ID = "{http://www.w3.org/XML/1998/namespace}id"
 MAX_DEPTH = 64
 MAX_COPIED = 1_000_000  # Elements. Copies of copies can multiply.
-_MUSIC = (
-    "measure",
-    "staff",
-    "layer",
-    "beam",
-    "tuplet",
-    "bTrem",
-    "fTrem",
-    "graceGrp",
-    "chord",
-    "note",
-    "rest",
-    "space",
-)
+_EVENTS = ("chord", "note", "rest", "space")
+_MUSIC = ("measure", "staff", "layer", "beam", "tuplet", "bTrem", "fTrem", "graceGrp", *_EVENTS)
 
 
 def open_music(path: Path) -> Element:

@@ -19,6 +19,7 @@ from chordpath.formats.score import (
     OSSIA,
     Bar,
     Note,
+    Place,
     Score,
     dotted,
     transposition,
@@ -32,7 +33,6 @@ from chordpath.music.pitch import midi_pitch, signature_alter, spelling_of
 # The other accidentals follow from their letters.
 _ALTERATIONS = {"ts": 3, "tf": -3, "1qs": 0, "1qf": 0, "sd": 0, "fu": 0}
 _DEFAULTS = ("dur.default", "oct.default", "num.default", "numbase.default")
-Place = tuple[int, float]  # A bar's index, and the quarter notes into it.
 
 
 def read(path: Path) -> Piece:

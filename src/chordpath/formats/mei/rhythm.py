@@ -44,10 +44,8 @@ class Layer:
             elif element.tag == "space" and not own and "dur.default" not in self.defaults:
                 # Under a beam it stands for a note like those beside it.
                 like = element.xpath("parent::beam/*[@dur and not(@grace)][1]")
-                event.length, event.is_guess = (
-                    scale * _length(like[0], like[0].get("dur"), {}) if like else 0.0,
-                    not like,
-                )
+                event.is_guess = not like
+                event.length = scale * _length(like[0], like[0].get("dur"), {}) if like else 0.0
             elif _takes_time(element, timed):
                 value = own or value or "4"  # Without a value, it has that of the event before it.
                 event.length = scale * _length(timed, value, self.defaults)

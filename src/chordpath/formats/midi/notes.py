@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
+from chordpath.files import counted
 from chordpath.formats.limits import check_size
 from chordpath.formats.midi.channels import SOSTENUTO, SUSTAIN, channels_of
 from chordpath.formats.midi.smf import NOTE_OFF, NOTE_ON, MidiFile
-from chordpath.formats.score import counted
 
 # The channel is 16 * port + channel.
 KEYSTROKE = np.dtype([(name, "i8") for name in ("on", "off", "pitch", "velocity", "channel", "track")])

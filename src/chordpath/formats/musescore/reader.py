@@ -42,11 +42,8 @@ def as_musicxml(path: Path, score: Score | None = None) -> Element:
     check_size(measures=max((len(measures_of(staff)) for staff in music.iterfind("Staff")), default=0))
     contents = dict(zip(definitions, music.iterfind("Staff"), strict=False))
     copies = _linked_copies(definitions)
-    sizes = {
-        int(size)
-        for size in music.xpath("Staff/Measure/voice/Tuplet/actualNotes/text()")
-        if re.fullmatch(r"[1-9]\d?", size)
-    }
+    tuplets = music.xpath("Staff/Measure/voice/Tuplet/actualNotes/text()")
+    sizes = {int(size) for size in tuplets if re.fullmatch(r"[1-9]\d?", size)}
     divisions = 64 * min(lcm(*sizes), MAX_REFINEMENT)
     shown_at_pitch = cache(lambda: _shows_concert_pitch(music, path))
     listed: list[str] = []
@@ -188,13 +185,10 @@ def _layout(staff: Element, bars: list[StaffBar]) -> list[_Layout]:
         if layout and element.xpath("LayoutBreak[subtype='section' and not(startWithMeasureOne=0)]"):
             opens, layout[-1].style = True, "light-heavy"
     for (first, _), (last, end), volta in lines_of(bars, "Volta"):
-        numbers = (
-            ", ".join(re.findall(r"[1-9]\d?", volta.findtext("endings") or volta.findtext("beginText") or ""))
-            or "1"
-        )
-        layout[first].ending_starts = layout[
-            min(max(last - (end < 0), first), len(bars) - 1)
-        ].ending_stops = numbers
+        text = volta.findtext("endings") or volta.findtext("beginText") or ""
+        last = min(max(last - (end < 0), first), len(bars) - 1)
+        numbers = ", ".join(re.findall(r"[1-9]\d?", text)) or "1"
+        layout[first].ending_starts = layout[last].ending_stops = numbers
     if layout:
         layout[-1].style = layout[-1].style or "light-heavy"
     return layout
@@ -205,16 +199,14 @@ def _measures(
 ) -> Iterator[str]:
     meter = None
     for index, shared in enumerate(layout):
-        measure, staves = shared.bar.element, []
+        measure, staves = shared.bar.element, list[str]()
         if shared.bar.meter != meter or shared.opens_movement or measure.find("voice/TimeSig") is not None:
             meter = shared.bar.meter
             header["time"] = f"<time><beats>{meter[0]}</beats><beat-type>{meter[1]}</beat-type></time>"
         for writer in (writer for writer in writers if index < len(writer.bars)):
             with refusing(writer.bars[index].element):
-                staves += [
-                    *writer.bar(index, header),
-                    f"<backup><duration>{writer.cursor}</duration></backup>",
-                ]
+                staves += writer.bar(index, header)
+            staves.append(f"<backup><duration>{writer.cursor}</duration></backup>")
         yield f'<measure number="{shared.number}"' + ' implicit="yes"' * (not shared.counted) + ">"
         yield '<print new-system="yes"/>' * shared.opens_movement
         repeat = '<repeat direction="forward"/>' * (measure.find("startRepeat") is not None)
@@ -228,10 +220,8 @@ def _measures(
         yield from staves[:-1]
         yield from (signs.text_direction(sign, "") for sign in measure.iterchildren("Marker", "Jump") if top)
         repeat = '<repeat direction="backward"/>' * (measure.find("endRepeat") is not None)
-        ending = (
-            shared.ending_stops
-            and f'<ending number="{shared.ending_stops}" type="{"stop" if repeat else "discontinue"}"/>'
-        )
+        way = "stop" if repeat else "discontinue"
+        ending = shared.ending_stops and f'<ending number="{shared.ending_stops}" type="{way}"/>'
         style = "light-heavy" if repeat else shared.style
         style = style and f"<bar-style>{style}</bar-style>"
         yield (style or ending) and f'<barline location="right">{style}{ending}{repeat}</barline>'

@@ -53,19 +53,16 @@ def direction(content: str, place: str, *, below: bool = False) -> str:
 def text_direction(element: Element, place: str, *, sung: bool = False) -> str:
     """Words, a tempo, a rehearsal mark or a dynamic; nothing for any other sign."""
     tag = element.tag
-    sound = (
-        f'<sound tempo="{abs(60 * float(element.findtext("tempo") or 0)):.2f}"/>' if tag == "Tempo" else ""
-    )
+    tempo = abs(60 * float(element.findtext("tempo") or 0)) if tag == "Tempo" else 0
+    sound = f'<sound tempo="{tempo:.2f}"/>' * (tag == "Tempo")
     if tag not in (*WORDS, "RehearsalMark", "Dynamic") or element.findtext("visible") == "0":
         return sound
     if tag == "Dynamic":
         name = element.findtext("subtype", "")
         is_usual = re.fullmatch("p{1,6}|f{1,6}|m[pf]|s?fp|sfz?|rfz?|fz", name)
         return direction(f"<dynamics><{name}/></dynamics>", place, below=not sung) if is_usual else ""
-    kind, text = (
-        "rehearsal" if tag == "RehearsalMark" else "words",
-        escape(text_in(element.find("text")).strip()),
-    )
+    kind = "rehearsal" if tag == "RehearsalMark" else "words"
+    text = escape(text_in(element.find("text")).strip())
     below = (tag == "Expression" and not sung) or element.findtext("placement") == "below"
     return direction(f"<{kind}>{text}</{kind}>", place, below=below) * bool(text) + sound
 
@@ -74,10 +71,8 @@ def harmony(element: Element, fifths: int, place: str) -> str:
     """A symbol is stored as shown: a root, the rest of its name, and a bass. A numeral is a name alone."""
     inside = next(element.iterchildren("harmonyInfo"), element)
     tpcs = inside.findtext("root"), inside.findtext("bass") or inside.findtext("base")
-    name, kind = (
-        (inside.findtext("name") or "").strip().removeprefix("="),
-        element.findtext("harmonyType", "0"),
-    )
+    name = (inside.findtext("name") or "").strip().removeprefix("=")
+    kind = element.findtext("harmonyType", "0")
 
     def spelled(shift: int) -> str:
         root, bass = (pitch_name(int(tpc[:3]) - TPC_OF_C + shift) if tpc else "" for tpc in tpcs)
@@ -95,10 +90,8 @@ def harmony(element: Element, fifths: int, place: str) -> str:
     # Older DCML corpora hold their labels as symbols, where the b of bVII or of b.i became a root.
     if tpcs[0] and (element.findtext("rootCase") == "1" or re.match("B[IViv]", text)):
         text = text[0].lower() + text[1:]
-    is_numeral = text and kind != "2"  # 2 is a Nashville number.
-    return (
-        f'<harmony><function/><kind text="{escape(text)}">other</kind>{place}</harmony>' if is_numeral else ""
-    )
+    is_numeral = bool(text) and kind != "2"  # 2 is a Nashville number.
+    return f'<harmony><function/><kind text="{escape(text)}">other</kind>{place}</harmony>' * is_numeral
 
 
 def notations(chord: Element) -> Iterator[str]:

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from chordpath.formats.limits import MAX_QUARTERS
-from chordpath.formats.score import NOTE_VALUES, dotted, meter_of, written_meter
+from chordpath.formats.score import NOTE_VALUES, Place, dotted, meter_of, written_meter
 from chordpath.formats.xml_files import Element, refusing
 from chordpath.music.meter import Meter, bar_length
 from chordpath.music.piece import EPSILON
 
 OCTAVE_LINES = {"8va": 12, "8vb": -12, "15ma": 24, "15mb": -24, "22ma": 36, "22mb": -36}
 _GRACE = re.compile(r"acciaccatura|appoggiatura|grace\d+(after)?")
-Place = tuple[int, float]  # A bar's index, and the quarter notes into it.
 
 
 @dataclass
@@ -87,9 +86,8 @@ def _items(voice: Element, stretch: float, bar: float) -> Iterator[Item]:
         if tag == "Chord" or tag == "Rest":
             fields = {child.tag: child.text for child in element.iterchildren("*")} or {"": ""}
             grace = next(filter(_GRACE.fullmatch, fields), "")
-            length = (
-                0.0 if grace else min(_length(fields) * scales[-1], bar if tag == "Rest" else MAX_QUARTERS)
-            )
+            longest = bar if tag == "Rest" else MAX_QUARTERS
+            length = 0.0 if grace else min(_length(fields) * scales[-1], longest)
             item = Item(element, cursor, length, fields, grace, tuple(tuplets))
             if grace.endswith("after"):
                 after.append(item)
@@ -102,11 +100,8 @@ def _items(voice: Element, stretch: float, bar: float) -> Iterator[Item]:
         elif tag == "location":
             cursor = min(max(cursor + quarters(element.findtext("fractions")), 0.0), bar)
         elif tag == "Tuplet":
-            tuplets = [*tuplets[:15], element]
-            scales = [
-                *scales[:16],
-                scales[-1] * abs(int(element.findtext("normalNotes")) / int(element.findtext("actualNotes"))),
-            ]
+            ratio = abs(int(element.findtext("normalNotes")) / int(element.findtext("actualNotes")))
+            tuplets, scales = [*tuplets[:15], element], [*scales[:16], scales[-1] * ratio]
         elif tag == "endTuplet":
             tuplets, scales = tuplets[:-1], scales[:-1] or scales
         elif tag == "FretDiagram":
@@ -131,11 +126,8 @@ def quarters(fraction: str | None) -> float:
 
 def span(spanner: Element, bar: int, onset: float) -> tuple[Place, Place]:
     """Where a line starts and ends. Each of its two ends says how far away the other is."""
-    other = (
-        bar + int(spanner.findtext("*/location/measures") or 0),
-        round(onset + quarters(spanner.findtext("*/location/fractions")), 4),
-    )
-    here = bar, round(onset, 4)
+    bars, later = (spanner.findtext(f"*/location/{name}") for name in ("measures", "fractions"))
+    here, other = (bar, round(onset, 4)), (bar + int(bars or 0), round(onset + quarters(later), 4))
     return (other, here) if spanner.find("next") is None else (here, other)
 
 

@@ -8,17 +8,19 @@ from math import prod
 from chordpath.formats.limits import check_size
 from chordpath.formats.musescore import signs
 from chordpath.formats.musescore.staves import OCTAVE_LINES, Item, StaffBar, bars_of, lines_of, span
-from chordpath.formats.score import IMPOSSIBLE_LENGTH, IMPOSSIBLE_PITCH, NOTE_VALUES, Score, transposition
+from chordpath.formats.score import (
+    ACCIDENTALS,
+    IMPOSSIBLE_LENGTH,
+    IMPOSSIBLE_PITCH,
+    NOTE_VALUES,
+    Score,
+    transposition,
+)
 from chordpath.formats.xml_files import Element
 from chordpath.music.meter import bar_length
 from chordpath.music.piece import EPSILON
 from chordpath.music.pitch import letter_and_alter, nearest_spelling, signature_alter
 
-_ACCIDENTALS = {-3: "triple-flat", -2: "flat-flat", -1: "flat", 0: "natural"} | {
-    1: "sharp",
-    2: "double-sharp",
-    3: "triple-sharp",
-}
 _HEADS = {"slash": "slash", "cross": "x", "diamond": "diamond"}
 
 
@@ -60,11 +62,8 @@ class StaffWriter:
     def play(self, instrument: Element | None) -> None:
         if instrument is not None:
             self.percussion = instrument.findtext("useDrumset") == "1"
-            interval = (
-                instrument.findtext("transposeChromatic") or "0",
-                instrument.findtext("transposeDiatonic"),
-            )
-            self.fifths = transposition(*interval)[1]
+            semitones, steps = map(instrument.findtext, ("transposeChromatic", "transposeDiatonic"))
+            self.fifths = transposition(semitones or "0", steps)[1]
 
     def bar(self, index: int, header: dict[str, str]) -> Iterator[str]:
         """From the start of the bar to its end. The clef and key at its start go into `header`."""
@@ -74,9 +73,10 @@ class StaffWriter:
             self.voice = number
             stem = ("up", "down")[number % 2] * (sounding > 1)
             timed = [item for item in voice if item.length > 0]
-            marks = dict(
-                zip(map(id, timed), zip(_beams(timed, bar), _brackets(timed), strict=True), strict=True)
-            )
+            marks = {
+                id(item): rest
+                for item, *rest in zip(timed, _beams(timed, bar), _brackets(timed), strict=True)
+            }
             fermata = ""
             yield self._move(0.0) if timed else ""
             for item in voice:
@@ -124,9 +124,8 @@ class StaffWriter:
                 self.sharps = sharps if abs(sharps) <= 7 else nearest_spelling(7 * sharps, 0)
                 header.setdefault("key", f"<key><fifths>{self.sharps}</fifths></key>" * (not self.percussion))
             case "Clef":
-                clef = signs.clef(
-                    "PERC" if self.percussion else element.findtext("concertClefType", "G"), self.number
-                )
+                name = "PERC" if self.percussion else element.findtext("concertClefType", "G")
+                clef = signs.clef(name, self.number)
                 if item.onset:
                     return f"<attributes>{clef}</attributes>"
                 header[f"clef{self.number}"] = clef
@@ -136,19 +135,14 @@ class StaffWriter:
         kind, ends = item.element.get("type"), span(item.element, self.index, item.onset)
         starts = item.element.find("next") is not None
         if kind == "HairPin":
-            way = (
-                "stop"
-                if not starts
-                else ("crescendo", "diminuendo")[int(item.element.findtext("HairPin/subtype") or 0) % 2]
-            )
+            subtype = int(item.element.findtext("HairPin/subtype") or 0)
+            way = ("crescendo", "diminuendo")[subtype % 2] if starts else "stop"
             number = self.lines["wedge"].number((ends, self.number))
             return signs.direction(f'<wedge type="{way}" number="{number}"/>', place, below=not self.sung)
         if kind == "Ottava" and (shift := self._octaves(ends[0])):
             way = "stop" if not starts else "down" if shift > 0 else "up"
-            size = abs(shift) // 12 * 7 + 1
-            return signs.direction(
-                f'<octave-shift type="{way}" size="{size}" number="{self.number}"/>', place, below=shift < 0
-            )
+            sign = f'<octave-shift type="{way}" size="{abs(shift) // 12 * 7 + 1}" number="{self.number}"/>'
+            return signs.direction(sign, place, below=shift < 0)
         return ""
 
     def _octaves(self, place: tuple[int, float]) -> int:
@@ -163,12 +157,8 @@ class StaffWriter:
         ticks = 0 if item.grace else max(self._ticks(item.onset + item.length) - self.cursor, 1)
         self.cursor += ticks
         duration = f"<duration>{ticks}</duration>" * bool(ticks)
-        value = fields.get("durationType")
-        shown = (
-            f"<type>{value}</type>" + "<dot/>" * min(int(fields.get("dots") or 0), 4)
-            if value in NOTE_VALUES
-            else ""
-        )
+        value, dots = fields.get("durationType"), min(int(fields.get("dots") or 0), 4)
+        shown = f"<type>{value}</type>{'<dot/>' * dots}" * (value in NOTE_VALUES)
         ratio = _ratio(item) if shown and ticks else ""
         staff = f"<staff>{min(max(self.number + int(fields.get('staffMove') or 0), 1), self.count)}</staff>"
         for slur in chord.iterfind("Spanner[@type='Slur']") if "Spanner" in fields else ():
@@ -182,10 +172,8 @@ class StaffWriter:
         notes = [each for note in chord.iterchildren("Note") if (each := self._note(note, item))]
         self.notes += len(notes)
         if not notes and ticks:
-            hidden, whole = (
-                ' print-object="no"' * (fields.get("visible") == "0"),
-                ' measure="yes"' * (not shown),
-            )
+            hidden = ' print-object="no"' * (fields.get("visible") == "0")
+            whole = ' measure="yes"' * (not shown)
             notations = notations and f"<notations>{notations}</notations>"
             yield f"<note{hidden}><rest{whole}/>{duration}{voice}{shown}{ratio}{staff}{notations}</note>"
         grace = "<grace" + ' slash="yes"' * (item.grace == "acciaccatura") + "/>" if item.grace else ""
@@ -227,7 +215,7 @@ class StaffWriter:
             shown = alter != self.altered.get((letter, octave), signature_alter(letter, self.sharps))
             self.altered[letter, octave] = alter
         text = f"<pitch><step>{letter}</step><alter>{alter}</alter><octave>{octave}</octave></pitch>"
-        return own, text, f"<accidental>{_ACCIDENTALS[alter]}</accidental>" * shown, ties
+        return own, text, f"<accidental>{ACCIDENTALS[alter]}</accidental>" * shown, ties
 
 
 def _ratio(item: Item) -> str:
@@ -249,12 +237,8 @@ def _brackets(items: list[Item]) -> Iterator[str]:
     strokes = 0
     for item, before, after in zip(items, around, around[2:], strict=False):
         marks = f'<ornaments><tremolo type="stop">{strokes}</tremolo></ornaments>' * bool(strokes)
-        kind = (
-            item.element.xpath("string((Tremolo | TremoloTwoChord)/subtype)")
-            if "duration" in item.fields
-            else ""
-        )
-        if strokes := {"c8": 1, "c16": 2, "c32": 3, "c64": 4}.get(kind, 0):
+        kind = "duration" in item.fields and item.element.xpath("string((Tremolo | TremoloTwoChord)/subtype)")
+        if strokes := {"c8": 1, "c16": 2, "c32": 3, "c64": 4}.get(kind or "", 0):
             marks += f'<ornaments><tremolo type="start">{strokes}</tremolo></ornaments>'
         for depth, tuplet in enumerate(item.tuplets[:6], 1):
             is_hidden = tuplet not in before and (

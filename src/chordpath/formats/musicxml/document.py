@@ -17,35 +17,10 @@ from chordpath.formats.xml_files import open_xml
 _DRIFT = 0.04  # How far a run of rounded tuplets may leave the cursor from its true place.
 
 # One pass over just these tags, filtered inside lxml, is several times faster than a search in each note.
-_EVENTS = frozenset(
-    (
-        "note",
-        "backup",
-        "forward",
-        "attributes",
-        "harmony",
-        "figured-bass",
-        "sound",
-        "metronome",
-        "ending",
-        "barline",
-    )
-)
-_FIELDS = (
-    "step",
-    "alter",
-    "octave",
-    "duration",
-    "chord",
-    "grace",
-    "cue",
-    "tie",
-    "tied",
-    "divisions",
-    "actual-notes",
-    "notehead",
-    "harmonic",
-)
+_SIGNS = ("attributes", "harmony", "figured-bass", "sound", "metronome", "ending", "barline")
+_EVENTS = frozenset(("note", "backup", "forward", *_SIGNS))
+_OF_PITCH = ("step", "alter", "octave", "notehead", "harmonic", "cue")
+_FIELDS = (*_OF_PITCH, "duration", "chord", "grace", "tie", "tied", "divisions", "actual-notes")
 
 # Tag, element, onset in the measure and duration in quarter notes, and the text of the `_FIELDS` inside it.
 # One whose duration is impossible takes no time, and has the field `impossible`.

@@ -19,10 +19,10 @@ from chordpath.formats.musicxml.notation import (
     voices_of,
     written_measures,
 )
+from chordpath.formats.score import ACCIDENTALS
 from chordpath.music.piece import Piece
 from chordpath.music.pitch import letter_and_alter
 
-ACCIDENTALS = {-2: "flat-flat", -1: "flat", 0: "natural", 1: "sharp", 2: "double-sharp"}
 CLEFS = {"G": "<sign>G</sign><line>2</line>", "F": "<sign>F</sign><line>4</line>"}
 
 
@@ -41,13 +41,10 @@ def engrave(piece: Piece, *, played: bool) -> etree._Element:
         name = piece.parts[part] if part < len(piece.parts) and len(parts) > 2 else ""
         listed = etree.SubElement(part_list, "score-part", id=f"P{part + 1}")
         etree.SubElement(listed, "part-name").text = printable(name)
-        instrument = etree.SubElement(
-            listed, "score-instrument", id=f"P{part + 1}-I1"
-        )  # MuseScore asks for one.
+        instrument = etree.SubElement(listed, "score-instrument", id=f"P{part + 1}-I1")  # For MuseScore.
         etree.SubElement(instrument, "instrument-name").text = printable(name) or "Piano"
-        staves = _staves(
-            piece.notes[piece.notes["part"] == part], beats, alone=len(parts) == 1, played=played
-        )
+        notes = piece.notes[piece.notes["part"] == part]
+        staves = _staves(notes, beats, alone=len(parts) == 1, played=played)
         if piece.performed:
             staves = [legato(staff, beats) for staff in staves]
         measures = "".join(_measures(piece, staves, beats, played=played, top=part == parts[0]))
@@ -135,14 +132,9 @@ def _staff(voices: dict[int, list[Written]], staff: int, signature: int) -> Iter
             length = sum(written.ticks for written in voice)
             yield f'<note><rest measure="yes"/><duration>{length}</duration>{"".join(place)}</note>'
             continue
-        notes = zip(voice, _beams(voice), _brackets(voice), strict=True)
-        yield "".join(
-            note
-            for written, beam, bracket in notes
-            for note in _notes(
-                written, place, accidentals, stem * (len(voices) > 1), beam, bracket, number > 0
-            )
-        )
+        stem, notes = stem * (len(voices) > 1), zip(voice, _beams(voice), _brackets(voice), strict=True)
+        each = (_notes(note, place, accidentals, stem, beam, mark, number > 0) for note, beam, mark in notes)
+        yield "".join(chain.from_iterable(each))
 
 
 def _beams(voice: list[Written]) -> Iterator[str]:
@@ -170,9 +162,8 @@ def _accidentals(values: list[Written], signature: int) -> set[tuple[int, Pitch]
     needed = set()
     altered: dict[tuple[str, int], int] = {}
     for written in sorted(values, key=lambda written: written.start):
-        for pitch in (
-            written.chord.graces + written.chord.pitches if written.start == written.chord.start else ()
-        ):
+        chord = written.chord
+        for pitch in chord.graces + chord.pitches if written.start == chord.start else ():
             letter, octave, alter = _position(pitch)
             in_signature = signature - 1 <= pitch[1] <= signature + 5
             if altered.get((letter, octave), alter if in_signature else None) != alter:

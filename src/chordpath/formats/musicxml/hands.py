@@ -11,10 +11,8 @@ SPLITS = np.arange(40, 85)  # The lowest pitch of the right hand.
 REACH = 13  # Semitones.
 CROWDED = 1.0  # The cost of a note beside the split.
 STRETCHED, LEAPING = 0.6, 0.15  # That of a semitone beyond a hand's reach: in a chord, and within a beat.
-STRAYING, MOVING = (
-    0.05,
-    0.1,
-)  # That of a semitone by which the split lies from middle C, and by which it moves.
+# That of a semitone by which the split lies from middle C, and by which it moves.
+STRAYING, MOVING = 0.05, 0.1
 
 
 def right_hand(notes: np.ndarray, beats: Beats) -> np.ndarray:

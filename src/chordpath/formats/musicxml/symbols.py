@@ -6,7 +6,7 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from chordpath.formats.score import whole_alter
-from chordpath.music.degrees import interval
+from chordpath.music.degrees import ROMAN, accidentals, interval
 from chordpath.music.label import Chord
 from chordpath.music.pitch import letter_and_alter, pitch_name, spelling_of
 from chordpath.music.symbols import chord_of, parse_symbol, suffix
@@ -34,7 +34,6 @@ KINDS = {
     "maj6": "major-sixth", "min6": "minor-sixth", "minmaj7": "major-minor", "aug7": "augmented-seventh",
 }  # fmt: skip
 NINTHS = {"dom7": "dominant-ninth", "maj7": "major-ninth", "min7": "minor-ninth"}
-_NUMERALS = ("I", "II", "III", "IV", "V", "VI", "VII")
 
 
 def harmony_of(chord: Chord | None) -> Element:
@@ -49,6 +48,8 @@ def harmony_of(chord: Chord | None) -> Element:
     is_ninth = "9" in chord.added and chord.quality in NINTHS
     kind, shown = (NINTHS if is_ninth else KINDS)[chord.quality], ""
     degrees = [(n, "alter" if n[-1] == "5" else "add") for n in chord.added if n != "9" or not is_ninth]
+    if chord.quality == "other":
+        kind, degrees = kind if "5" in chord.added else "pedal", []
     if chord.quality == "dom7sus4":  # Programs disagree on the size of an added seventh.
         kind, degrees = "dominant", [("3", "subtract"), ("4", "add"), *degrees]
         shown = f' text="{suffix(chord.quality, chord.added)}"'
@@ -77,10 +78,8 @@ def chord_in(harmony: Element) -> Chord | None:
         bass = root + list(tones.values())[inversion - 1]
     added = []
     for degree in harmony.iterfind("degree"):
-        number, alter = (
-            int(degree.findtext("degree-value")),
-            whole_alter(float(degree.findtext("degree-alter") or 0)),
-        )
+        number = int(degree.findtext("degree-value"))
+        alter = whole_alter(float(degree.findtext("degree-alter") or 0))
         change = degree.findtext("degree-type", "add").strip()
         # An added degree is counted in a dominant chord, and an altered one from what the chord has.
         usual = interval("b" * (number == 7), number)
@@ -98,24 +97,19 @@ def chord_of_kind(root: int, kind: str, bass: int) -> Chord | None:
 
 
 def _degrees(kind: str) -> dict[int, int]:
-    return {
-        int(number): interval(signs, int(number))
-        for signs, number in re.findall(r"([b#]*)(\d+)", DEGREES[kind])
-    }
+    found = re.findall(r"([b#]*)(\d+)", DEGREES[kind])
+    return {int(number): interval(signs, int(number)) for signs, number in found}
 
 
 def numeral_in(harmony: Element) -> str:
     """What MuseScore shows for a `function` or a `numeral`: its text, and then that of its kind."""
     figures = harmony.xpath("string(kind[last()]/@text)")
     if (root := harmony.find("numeral/numeral-root")) is None:
-        return (
-            ""
-            if harmony.find("function") is None
-            else (harmony.xpath("string(function[last()])") + figures).strip()
-        )
+        has_function = harmony.find("function") is not None
+        return (harmony.xpath("string(function[last()])") + figures).strip() * has_function
     alter = whole_alter(float(harmony.findtext("numeral/numeral-alter") or 0))
-    text = root.get("text") or _NUMERALS[(int(root.text) - 1) % 7]
-    return "b" * (alter < 0) + "#" * (alter > 0) + text + figures
+    text = root.get("text") or ROMAN[(int(root.text) - 1) % 7]
+    return accidentals(max(-1, min(alter, 1))) + text + figures
 
 
 def _pitch(harmony: Element, name: str) -> int:
