@@ -16,7 +16,7 @@ from chordpath import corpora
 from chordpath.corpora.alignment import check
 from chordpath.corpora.duplicates import Pair, same_music
 from chordpath.files import InputError
-from chordpath.formats.labels.reader import read_labels, read_marks
+from chordpath.formats.labels.reader import read_label_file, read_labels
 from chordpath.formats.labels.timeline import Bar, Timeline
 from chordpath.harmony.metrics import evaluate
 from chordpath.music.label import CHORD_TONES, Key
@@ -51,7 +51,7 @@ def music21_analysis(path: Path) -> stream.Score:
 
 def agreement_with_music21(path: Path, piece: Piece) -> float:
     """The share of music21's numerals for which we have the same key, chord and bass in the same place."""
-    marks = [mark for mark in read_marks(path, piece) if mark.label]
+    marks = [mark for mark in read_label_file(path, piece).marks if mark.label]
     onsets = np.array([mark.onset for mark in marks])
     agreed = []
     score = music21_analysis(path)

@@ -145,7 +145,8 @@ class _Scoring:
             labelled = self._load(entry)
             self.references[name] = labelled.spans
             if files := guesses.get(name) or guesses.get(name.rpartition("/")[2]):
-                self.analyses[name] = self._read(files[0], labelled.piece).analysis
+                file = reader.read_label_file(files[0], labelled.piece)
+                self.analyses[name] = self._noted(files[0], file).analysis
 
         self._each(self._entries(folder, layout, split), add)
 
@@ -156,9 +157,7 @@ class _Scoring:
         elif piece:
             raise InputError("one piece can only serve two files: put each piece beside its labels")
         # Beside plain references, a text file or one in a subfolder is none unless it has an analysis.
-        if plain := {
-            name for name, (file, *_) in truths.items() if "/" not in name and file.suffix != ".txt"
-        }:
+        if plain := {name for name in truths if "/" not in name and truths[name][0].suffix != ".txt"}:
             truths = {name: files for name, files in truths.items() if name in plain or name in guesses}
 
         def add(name: str, files: Sequence[Path]) -> None:
@@ -187,11 +186,8 @@ class _Scoring:
             self.analyses[name] = files[1].analysis
         if any(map(_is_lab, paths)):
             music = axis if isinstance(axis, Piece) else None
-            labs = [
-                _lab(path if _is_lab(path) else file.spans, music)
-                for path, file in zip(paths, files, strict=True)
-            ]
-            self._add_measures(name, *labs)
+            sources = (path if _is_lab(path) else file.spans for path, file in zip(paths, files, strict=True))
+            self._add_measures(name, *(_lab(source, music) for source in sources))
 
     def _add_measures(self, name: str, reference: Lab, analysis: Lab | None = None) -> None:
         if reference[1]:  # A file of keys alone has no chords.
@@ -209,19 +205,12 @@ class _Scoring:
                 if not isinstance(error.__cause__, NeedsPieceError):
                     raise
             else:
-                if _agree_in_seconds(*files):
-                    continue
-                self.notices += [
-                    f"{path}: {line}"
-                    for path, file in zip(paths, files, strict=True)
-                    for line in file.notices
-                ]
-                return unit, files
+                if not _agree_in_seconds(*files):
+                    return unit, list(map(self._noted, paths, files))
         music = _music(piece, paths)
-        return music, [self._read(path, music) for path in paths]
+        return music, [self._noted(path, reader.read_label_file(path, music)) for path in paths]
 
-    def _read(self, path: Path, piece: Piece) -> LabelFile:
-        file = reader.read_label_file(path, piece)
+    def _noted(self, path: Path, file: LabelFile) -> LabelFile:
         self.notices += [f"{path}: {line}" for line in file.notices]
         return file
 
@@ -291,13 +280,9 @@ def _files_by_name(path: Path, notices: list[str]) -> dict[str, Sequence[Path]]:
 
 
 def _music(piece: str | Path | Piece | None, paths: list[Path]) -> Piece:
-    beside = (
-        music
-        for path in paths
-        for suffix in (*SCORES, *pieces.MIDI_SUFFIXES)
-        if (music := path.with_name(path.stem.removesuffix(".harmonies") + suffix)).is_file()
-    )
-    if not (source := piece or next(beside, None)):
+    suffixes = *SCORES, *pieces.MIDI_SUFFIXES
+    beside = (path.with_name(path.stem.removesuffix(".harmonies") + s) for path in paths for s in suffixes)
+    if not (source := piece or next(filter(Path.is_file, beside), None)):
         raise InputError(f"{paths[0]}: cannot be timed against the analysis without the music: give --piece")
     return pieces.read_piece(source, **reader.read_settings(paths[0]).for_reading)
 
@@ -324,9 +309,8 @@ def _chosen(
         return named
     source = only if isinstance(only, str | Path) else "only"
     with reading(source):
-        names = {
-            line.strip() for line in (read_lines(Path(only)) if isinstance(only, str | Path) else only)
-        } - {""}
+        lines = read_lines(Path(only)) if isinstance(only, str | Path) else only
+        names = set(map(str.strip, lines)) - {""}
         if not names & named.keys():
             raise InputError(f"names none of the pieces, such as {next(iter(named))}")
     notices += [f"{source}: there is no reference named {name}" for name in sorted(names - named.keys())]

@@ -36,7 +36,7 @@ def counted(number: int, thing: str) -> str:
 
 @contextmanager
 def reading(path: str | Path) -> Iterator[None]:
-    """Turn a failure inside the block into an `InputError` that names the file once."""
+    """Turn a failure inside the block into an `InputError` that names the file, or its line, once."""
     try:
         yield
     except (InputError, OSError) as error:

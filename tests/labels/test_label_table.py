@@ -2,7 +2,7 @@ import pytest
 
 from chordpath.files import InputError
 from chordpath.formats.labels.analysis_table import as_tsv
-from chordpath.formats.labels.reader import read_label_file, read_labels, read_marks
+from chordpath.formats.labels.reader import read_label_file, read_labels
 from chordpath.music.label import Key, Mark, Span
 from chordpath.music.numeral import parse_numeral
 
@@ -34,7 +34,9 @@ def test_a_table_as_people_save_it(write, piece, name, text):
 
 
 def test_a_pin_may_be_a_key_alone(write, piece):
-    assert read_marks(write("a.csv", "measure,key\n2,E flat major"), piece) == [Mark(5, Key(-3, False))]
+    assert read_label_file(write("a.csv", "measure,key\n2,E flat major"), piece).marks == [
+        Mark(5, Key(-3, False))
+    ]
 
 
 def test_an_analysis_reads_back_with_its_gaps(write, piece):
@@ -85,7 +87,7 @@ def test_dcml_harmonies(write, piece):
 )
 def test_faults_are_named(write, piece, text, cause):
     with pytest.raises(InputError, match=f"a.csv: .*{cause}"):
-        read_marks(write("a.csv", text), piece)
+        read_label_file(write("a.csv", text), piece)
 
 
 def test_a_corrected_symbol_counts_and_is_named(write, piece):

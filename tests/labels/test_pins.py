@@ -6,7 +6,7 @@ import pytest
 
 from chordpath.files import InputError
 from chordpath.formats.labels.pins import Settings, as_pins
-from chordpath.formats.labels.reader import read_label_file, read_marks, read_settings
+from chordpath.formats.labels.reader import read_label_file, read_settings
 from chordpath.formats.midi.writer import write_piece
 from chordpath.formats.pieces import read_piece
 from chordpath.music.label import Key, Mark
@@ -37,7 +37,7 @@ def random_mark(rng, onset):
 def test_any_pins_read_back(write, piece, seed):
     rng = random.Random(seed)
     marks = [random_mark(rng, third / 3) for third in sorted(rng.sample(range(54), 12))]
-    read = read_marks(write("a.tsv", as_pins(piece, marks, pop=seed % 2)), piece)
+    read = read_label_file(write("a.tsv", as_pins(piece, marks, pop=seed % 2)), piece).marks
     assert [(*mark[1:4], mark.cadence) for mark in read] == [(*mark[1:4], mark.cadence) for mark in marks]
     assert [(m.onset, m.end or -1) for m in read] == [
         pytest.approx((m.onset, m.end or -1), abs=1e-5) for m in marks
@@ -46,19 +46,19 @@ def test_any_pins_read_back(write, piece, seed):
 
 def test_a_key_a_chord_and_a_cadence_may_share_a_moment(write, piece):
     marks = [Mark(1, C, end=17), Mark(1, C, V7, parse_symbol("G13"), 3), Mark(1, None, cadence="HC")]
-    assert read_marks(write("a.tsv", as_pins(piece, marks)), piece) == marks
+    assert read_label_file(write("a.tsv", as_pins(piece, marks)), piece).marks == marks
 
 
 def test_settings_read_back_without_the_piece_or_any_pin(write, piece):
     settings = Settings("a b.mid", "pop", "3/4", 1.5, ('Flûte "2", left', "3"))
     path = write("a.tsv", as_pins(piece, [], settings))
-    assert (read_settings(path), read_marks(path, piece)) == (settings, [])
+    assert (read_settings(path), read_label_file(path, piece).marks) == (settings, [])
     assert read_settings(write("b.csv", "# style: late\nbar,key\n1,C")) == Settings()
 
 
 def test_a_pin_of_version_one_holds_only_its_moment(write, piece):
     path = write("pins.tsv", "onset\tmeasure\tbeat\tkey\tnumeral\n1\t1\t1\tC\tV7\n5\t2\t1\tG\t\n")
-    assert read_marks(path, piece) == [Mark(1, C, V7), Mark(5, G)]
+    assert read_label_file(path, piece).marks == [Mark(1, C, V7), Mark(5, G)]
 
 
 @pytest.mark.parametrize(
@@ -74,21 +74,21 @@ def test_a_pin_of_version_one_holds_only_its_moment(write, piece):
     ],
 )
 def test_ways_to_give_a_span(write, piece, text):
-    assert read_marks(write("a.csv", text), piece) == [Mark(5, C, V7, end=13)]
+    assert read_label_file(write("a.csv", text), piece).marks == [Mark(5, C, V7, end=13)]
 
 
 def test_another_pieces_pins_are_refused_but_a_renamed_or_edited_piece_keeps_its_own(write, piece):
     path = write("a.tsv", as_pins(piece, [Mark(1, C)], Settings("hymn.mid")))
     other = piece.transposed(2)
     with pytest.raises(InputError, match=r"belongs to hymn\.mid, not to waltz\.mid"):
-        read_marks(path, other, "waltz.mid")
+        read_label_file(path, other, "waltz.mid")
     assert read_label_file(path, piece, "renamed.mid").notices == []
     assert "other notes" in read_label_file(path, other, "hymn.mxl").notices[0]
 
 
 def test_a_later_version_is_refused(write, piece):
     with pytest.raises(InputError, match="has version 3"):
-        read_marks(write("a.tsv", as_pins(piece, []).replace("pins: 2", "pins: 3")), piece)
+        read_label_file(write("a.tsv", as_pins(piece, []).replace("pins: 2", "pins: 3")), piece)
 
 
 def test_pins_follow_their_seconds_when_the_beats_are_found_anew(write, piece):
@@ -117,7 +117,7 @@ def test_pins_of_version_one_stay_on_their_notes_when_a_midi_file_gets_new_bars(
 def test_movements(write, bars):
     piece = replace(bars((4, 1), (4, 2), (4, 1), (4, 2)), movements=(0, 2))
     for name, text in ("a.csv", "movement,bar,key\n2,2,G"), ("a.txt", "Movement: 2\nm2 G:"):
-        assert read_marks(write(name, text), piece) == [Mark(12, G)]
+        assert read_label_file(write(name, text), piece).marks == [Mark(12, G)]
     with pytest.raises(InputError, match="no measure 2 in movement 3"):
-        read_marks(write("a.csv", "movement,bar,key\n3,2,G"), piece)
-    assert read_marks(write("a.txt", "Movement: 3\nm2 G:"), bars((4, 1), (4, 2))) == [Mark(4, G)]
+        read_label_file(write("a.csv", "movement,bar,key\n3,2,G"), piece)
+    assert read_label_file(write("a.txt", "Movement: 3\nm2 G:"), bars((4, 1), (4, 2))).marks == [Mark(4, G)]

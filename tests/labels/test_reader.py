@@ -8,7 +8,7 @@ from chordpath import corpora
 from chordpath.files import InputError
 from chordpath.formats.labels.analysis_table import as_json, as_tsv
 from chordpath.formats.labels.dcml_writer import as_dcml
-from chordpath.formats.labels.reader import labels_inside, read_label_file, read_labels, read_marks
+from chordpath.formats.labels.reader import labels_inside, read_label_file, read_labels
 from chordpath.formats.labels.romantext_writer import as_romantext
 from chordpath.formats.labels.timed_writers import as_lab
 from chordpath.music.label import CHORD_TONES, Key, Label, Mark, Span
@@ -133,7 +133,9 @@ def test_symbols_with_and_without_a_key(write, piece):
         (1, 5, "chord"), (5, 9, "all"), (9, 13, "all"), (17, 25, "chord"),
     ]  # fmt: skip
     assert (spans[0].added, numeral(spans[1].label)) == (("9",), "V7/V")
-    assert read_marks(write("a.csv", "bar,chord\n2,D7"), piece) == [Mark(5, None, chord=parse_symbol("D7"))]
+    assert read_label_file(write("a.csv", "bar,chord\n2,D7"), piece).marks == [
+        Mark(5, None, chord=parse_symbol("D7"))
+    ]
 
 
 @pytest.mark.parametrize(("name", "text"), [("a.csv", "bar,key\n1,C\n3,a"), ("a.rntxt", "m1 C:\nm3 a:")])

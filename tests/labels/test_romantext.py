@@ -5,7 +5,7 @@ from chordpath import corpora
 from chordpath.corpora.alignment import check
 from chordpath.corpora.music21_works import works
 from chordpath.files import InputError
-from chordpath.formats.labels.reader import read_label_file, read_labels, read_marks
+from chordpath.formats.labels.reader import read_label_file, read_labels
 from chordpath.formats.pieces import read_piece
 from chordpath.music.label import Key, Mark
 from chordpath.music.numeral import numeral
@@ -79,7 +79,7 @@ def test_no_chord_leaves_a_gap(write, piece):
 
 
 def test_a_pin_may_be_a_key_alone(write, piece):
-    marks = read_marks(write("a.rntxt", "m2 f#:\nm3 A: I"), piece)
+    marks = read_label_file(write("a.rntxt", "m2 f#:\nm3 A: I"), piece).marks
     assert marks[0] == Mark(5, Key(6, True))
     assert [mark.label and numeral(mark.label) for mark in marks] == [None, "I"]
 

@@ -19,7 +19,7 @@ from chordpath import (
     read_piece,
 )
 from chordpath.formats.labels.pins import Settings
-from chordpath.formats.labels.reader import read_marks
+from chordpath.formats.labels.reader import read_label_file
 from chordpath.formats.midi.writer import write_piece
 from chordpath.formats.score import Bar, lay_out
 from chordpath.music.piece import NOTE, UNSPELLED
@@ -157,7 +157,7 @@ def test_pins_are_set_by_keys_survive_a_reload_and_are_saved_with_the_earlier_on
     page.reload()
     assert texts(page, "#music .pinned .numeral") == ["V42/IV", "iii", "V"]
     path = download(page, "#save", "hymn.pins.tsv")
-    pins = read_marks(path, labelled.piece)
+    pins = read_label_file(path, labelled.piece).marks
     assert [(pin.onset, pin.end, numeral(pin.label)) for pin in pins] == [
         (3, 4, "V42/IV"),
         (4, 8, "iii"),

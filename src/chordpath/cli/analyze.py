@@ -80,10 +80,8 @@ def analyze(
         from chordpath.batch import analyze_files
         from chordpath.formats.labels.statements import parse_key
 
-        found, chosen = (
-            _pieces(paths or [], out, chords, tune),
-            _formats(formats or ["tsv" if out else "table"]),
-        )
+        found = _pieces(paths or [], out, chords, tune)
+        chosen = _formats(formats or ["tsv" if out else "table"])
         may_be_printed = chosen in (["table"], ["chart"]) or not (found[1:] or chosen[1:] or "midi" in chosen)
         if out is None and not may_be_printed:
             raise InputError("these results need a folder to go in: add --out DIR")

@@ -69,15 +69,12 @@ def _as_text(result: "Evaluation", by_piece: bool, limit: int) -> str:
             [row["piece"] + " (seen)" * (row["piece"] in seen), *(_figure(name, row[name]) for name in names)]
             for row in result.by_piece()
         ]
-        sections.append(_table(["piece", *names], rows, text_columns=1))
+        sections.append(_table(["piece", *names], rows))
     shown = groups.get("unseen", result)
     for by, title in CONFUSIONS.items():
-        if rows := [
-            [r["reference"], r["analysis"], f"{r['percent']:.1f}"] for r in shown.confusion(limit, by=by)
-        ]:
-            sections.append(
-                f"{title}\n{_table(['reference', 'analysis', '% of time'], rows, text_columns=2)}"
-            )
+        rows = [[r["reference"], r["analysis"], f"{r['percent']:.1f}"] for r in shown.confusion(limit, by=by)]
+        if rows:
+            sections.append(f"{title}\n{_table(['reference', 'analysis', '% of time'], rows, 2)}")
     if passages := shown.worst_passages(limit):
         lines = [
             f"{p['piece']}, {result.unit} {p['onset']:g} to {p['end']:g}\n"
@@ -99,18 +96,16 @@ def _summary(result: "Evaluation", title: str) -> str:
         rows.append(["calibration_error", f"{calibration:.3f}", ""])
     parts = [
         f"{title}pieces {len(result.names)}  missing {len(result.missing)}",
-        _table(["metric", "value", "95% interval" * several], rows, text_columns=1),
+        _table(["metric", "value", "95% interval" * several], rows),
     ]
     if cadences := result.cadences():
         rows = [
             [name, *(f"{x:.1f}" for x in list(row.values())[:3]), str(row["count"])]
             for name, row in cadences.items()
         ]
-        parts.append(_table(["ending", "F-measure", "precision", "recall", "count"], rows, text_columns=1))
+        parts.append(_table(["ending", "F-measure", "precision", "recall", "count"], rows))
     if measures := result.mir_eval():
-        parts.append(
-            _table(["mir_eval", "value"], [[n, f"{x:.1f}"] for n, x in measures.items()], text_columns=1)
-        )
+        parts.append(_table(["mir_eval", "value"], [[n, f"{x:.1f}"] for n, x in measures.items()]))
     return "\n\n".join(parts)
 
 
@@ -118,7 +113,7 @@ def _figure(metric: str, value: float) -> str:
     return "" if math.isnan(value) else f"{value:.2f}" if metric.endswith("errors") else f"{value:.1f}"
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int) -> str:
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
     """Aligned columns: text to the left, and then numbers to the right."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     formats = [f"{'<' if i < text_columns else '>'}{width}" for i, width in enumerate(widths)]

@@ -21,9 +21,7 @@ TOLERATED = 0.15  # The share of a piece that may be wrong.
 class Alignment(NamedTuple):
     score: float  # The share of what sounds that is a tone of its label's chord.
     passed: bool
-    measure: int | None = (
-        None  # The printed number of the bar where the worst stretch starts, even if tolerated.
-    )
+    measure: int | None = None  # The number of the bar where the worst stretch starts, even if tolerated.
     reason: str = ""
 
 
@@ -104,10 +102,7 @@ def _time_heard(piece: Piece) -> tuple[np.ndarray, np.ndarray]:
         np.r_[notes["onset"], notes["onset"] + notes["duration"]].round(6), return_inverse=True
     )
     cells = index * 12 + np.tile(notes["pitch"] % 12, 2)
-    held = (
-        np.bincount(cells, np.repeat([1, -1], len(notes)), 12 * len(times))
-        .reshape(-1, 12)
-        .cumsum(axis=0)[:-1]
-    )
+    changes = np.bincount(cells, np.repeat([1, -1], len(notes)), 12 * len(times))
+    held = changes.reshape(-1, 12).cumsum(axis=0)[:-1]
     shares = held * (np.diff(times) / np.maximum(held.sum(axis=1), 1))[:, None]
     return times, np.vstack([np.zeros(12), shares.cumsum(axis=0)])

@@ -68,18 +68,12 @@ def _leave_none_empty(rows: list[Row], settings: Mapping[str, Any]) -> None:
         sizes = Counter(row["split"] for row in rows)
         spare = [row for row in rows if row["drawn"] and row["split"] and sizes[row["split"]] > 1]
         if spare and not sizes[split]:
-            chosen = min(
-                spare,
-                key=lambda row: (-sizes[row["split"]], splits.hash_split(row["name"], seed)),
-            )
+            chosen = min(spare, key=lambda row: (-sizes[row["split"]], splits.hash_split(row["name"], seed)))
             chosen["split"] = split
 
 
 def _drop_leaks(rows: dict[str, Row], pairs: list[Pair]) -> None:
     given = {name: row["split"] for name, row in rows.items()}
     for name, twin in splits.leaks(given, pairs).items():
-        rows[name] |= {
-            "split": "",
-            "fault": "duplicate",
-            "reason": f"holds the music of {twin} ({given[twin]})",
-        }
+        reason = f"holds the music of {twin} ({given[twin]})"
+        rows[name] |= {"split": "", "fault": "duplicate", "reason": reason}

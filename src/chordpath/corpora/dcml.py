@@ -26,12 +26,8 @@ def find(folder: Path) -> list[Entry]:
     found: dict[tuple[Path, str], dict[str, Path]] = defaultdict(dict)
     for path in files_below(folder):
         facet, corpus = path.parent.name, path.parent.parent
-        is_part = (
-            path.suffix == ".tsv"
-            if facet in FACETS
-            else facet == SCORES and path.suffix in MUSESCORE_SUFFIXES
-        )
-        if is_part and path.parent != folder:
+        suffixes = (".tsv",) if facet in FACETS else MUSESCORE_SUFFIXES * (facet == SCORES)
+        if path.suffix in suffixes and path.parent != folder:
             found[corpus, path.stem.removesuffix(f".{facet}")][facet] = path
     entries = []
     for (corpus, stem), paths in found.items():

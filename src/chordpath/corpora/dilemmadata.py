@@ -19,6 +19,7 @@ from chordpath.formats.labels.dcml import fraction
 from chordpath.formats.score import Bar, lay_out
 from chordpath.music.label import AUGMENTED_SIXTHS, CADENCES, Key, Label, Span
 from chordpath.music.labelled import merged
+from chordpath.music.meter import beat_length
 from chordpath.music.numeral import FIGURES, cadential_six_four, is_cadential
 from chordpath.music.piece import EPSILON, MEASURE, Piece
 from chordpath.music.pitch import parse_pitch
@@ -106,8 +107,7 @@ def _read_dlc(path: Path) -> tuple[Piece, list[Span]]:
         table("is_note_onset") == "True",
     )
     first = run_starts(table("mc_playthrough"))
-    numerator, denominator = (table(name, fraction)[first] for name in ("ts_beats", "ts_beat_type"))
-    beat = np.where((numerator > 3) & (numerator % 3 == 0), 12, 4) / denominator
+    beat = beat_length(*(table(name, fraction)[first] for name in ("ts_beats", "ts_beat_type")))
     barlines = onsets[first] - np.rint((table("beat_float", fraction)[first] - 1) * beat * 48) / 48
     # An upbeat's barline would lie before the last note of the measure that precedes it.
     upbeat = barlines < np.r_[0, onsets[first[1:] - 1] + EPSILON]

@@ -40,6 +40,9 @@ _KEY = re.compile(
 )
 _CLEF = re.compile(r"(?:clef\s*=\s*([A-Za-z]+)|\b(treble|alto|tenor|bass|perc))\d?([+-](?:8|15))?")
 _OPTION = re.compile(r"\b(clef|middle|transpose|octave|style|sound|shift|instrument|score|[tm])\s*=\s*(\S+)")
+_INSTRUCTION = re.compile(r"(?:MIDI[ =]\s*)?(transpose|octave|clef)[ =]\s*(\S+)")
+_METER = re.compile(r"([\d+() ]{1,40})/ ?(\d{1,4})")
+_TEMPO = re.compile(r"([\d/ ]{0,40}=|^)\s*(\d{1,4})(?![\d/])")
 _SIGN = r"[_^]\d?/\d{0,2}|\^\^?|__?|="
 _LENGTH = r"\d{0,4}/{0,6}\d{0,4}"
 _NOTE = re.compile(rf"({_SIGN})?([A-Ga-g])([,']{{0,8}})({_LENGTH})(-?)")
@@ -127,9 +130,7 @@ class _Note(NamedTuple):
 @dataclass(slots=True)
 class _Event:
     length: float
-    notes: list[
-        tuple[str, int, int, int, int]
-    ]  # Letter, octave, alteration, and sounding pitch and spelling.
+    notes: list[tuple[str, int, int, int, int]]  # Letter, octave, alteration, sounding pitch and spelling.
     tied: Sequence[int] = ()  # Which of them.
     texts: Sequence[str] = ()  # Those that may be chord symbols.
 
@@ -214,15 +215,9 @@ class _Reader:
         elif name == "L" and (unit := re.match(r"\d{1,4}(\s*/\s*\d{1,4})?", value)):
             voice.unit = 4 * _multiple(unit[0].replace(" ", ""))
         elif name == "M":
-            written = re.search(
-                r"([\d+() ]{1,40})/ ?(\d{1,4})", {"C": "4/4", "C|": "2/2"}.get(value.upper(), value)
-            )
-            voice.meter = self._bar().meter = written_meter([(written[1], written[2])] if written else [])
-        elif name == "Q" and (
-            tempo := re.search(
-                r"([\d/ ]{0,40}=|^)\s*(\d{1,4})(?![\d/])", re.sub('"[^"]*"', "", value).strip()
-            )
-        ):
+            written = _METER.findall({"C": "4/4", "C|": "2/2"}.get(value.upper(), value))
+            voice.meter = self._bar().meter = written_meter(written[:1])
+        elif name == "Q" and (tempo := _TEMPO.search(re.sub('"[^"]*"', "", value).strip())):
             beat = sum(4 * _multiple(each) for each in re.findall(r"\d{1,4}/\d{1,4}", tempo[1]))
             self.score.tempos.append((voice.bar, 0.0, (beat or voice.unit or 1) * int(tempo[2])))
         elif name == "K":
@@ -234,9 +229,7 @@ class _Reader:
         elif name == "I" and (reach := re.match(r"propagate-accidentals\s+(not|octave|pitch)", value)):
             for each in (self.header, *self.voices.values()):
                 each.reach = reach[1]
-        elif name == "I" and (
-            option := re.match(r"(?:MIDI[ =]\s*)?(transpose|octave|clef)[ =]\s*(\S+)", value)
-        ):
+        elif name == "I" and (option := _INSTRUCTION.match(value)):
             self._options(f"{option[1]}={option[2]}")
         elif name == "I" and re.match(r"MIDI[ =]\s*channel\s+10\b", value) and self.in_body:
             voice.percussion = True
@@ -302,11 +295,8 @@ class _Reader:
         voice, sharps = self.voice, None
         if key := _KEY.match(value):
             mode = key[2].lower()
-            sharps = (
-                0
-                if mode == "exp" or " exp" in value
-                else parse_pitch(_KEY_NAMES.get(key[1], key[1])) + _MODES.get(mode, 0)
-            )
+            is_explicit = mode == "exp" or " exp" in value
+            sharps = 0 if is_explicit else parse_pitch(_KEY_NAMES.get(key[1], key[1])) + _MODES.get(mode, 0)
             voice.key = {letter: signature_alter(letter, sharps) for letter in "abcdefg"}
             voice.accidentals = {}
         signs = re.findall(rf"({_SIGN})([A-Ga-g])", _OPTION.sub("", value))

@@ -44,9 +44,8 @@ def held(
         # The bar in which the next symbol stands needs no test.
         later = np.arange(first, last - (end < limit and (last == len(lines) or lines[last] > end + EPSILON)))
         if len(later):
-            fits = sound[later][:, list({pitch_class(tone) for tone in (*_tones(chord), chord.bass)})].sum(
-                axis=1
-            )
+            classes = list({pitch_class(tone) for tone in (*_tones(chord), chord.bass)})
+            fits = sound[later][:, classes].sum(axis=1)
             patient = (later - first < PATIENCE - 1) & (end < limit)
             needed = np.where(is_melody[later], FIT_OF_MELODY * ~patient, FIT_OF_CHORDS) * totals[later]
             end = float(min([end, *lines[later[fits < needed - EPSILON]][:1]]))

@@ -42,17 +42,12 @@ def _bars(part: stream.Stream) -> list[Bar]:
         part = part.flatten().makeMeasures()
     endings = {id(bar): bracket.numberRange[0] for bracket in part[spanner.RepeatBracket] for bar in bracket}
     measures = list(part.getElementsByClass(stream.Measure))
-    starts = [0.0, *(float(part.elementOffset(measure)) for measure in measures[1:])]
+    lines = [0.0, *(float(part.elementOffset(measure)) for measure in measures[1:]), part.highestTime]
     numbered = any(measure.number for measure in measures)
     bars = []
-    for index, (measure, start, end) in enumerate(
-        zip(measures, starts, [*starts[1:], part.highestTime], strict=False)
-    ):
-        bar = Bar(
-            float(end - start),
-            str(measure.number if numbered else index + 1),
-            ending=endings.get(id(measure), 0),
-        )
+    for index, measure in enumerate(measures):
+        number = str(measure.number if numbered else index + 1)
+        bar = Bar(float(lines[index + 1] - lines[index]), number, ending=endings.get(id(measure), 0))
         if time := measure[meter.TimeSignature].first() or (index == 0 and part[meter.TimeSignature].first()):
             bar.meter = time.numerator, time.denominator
         if signature := measure[key.KeySignature].first():

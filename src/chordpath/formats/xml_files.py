@@ -39,13 +39,8 @@ def _parsed(data: bytes, verbatim: bool = False) -> Element:
     """Parse without reading a DTD or expanding an entity."""
     if len(data) > 3 * MAX_TAGS and data.count(b"<") > MAX_TAGS:
         raise InputError(f"has more than {MAX_TAGS:,} XML tags")
-    parser = etree.XMLParser(
-        resolve_entities=False,
-        load_dtd=False,
-        no_network=True,
-        remove_blank_text=not verbatim,
-        remove_comments=not verbatim,
-    )
+    tidying = {"remove_blank_text": not verbatim, "remove_comments": not verbatim}
+    parser = etree.XMLParser(resolve_entities=False, load_dtd=False, no_network=True, **tidying)
     try:
         root = etree.fromstring(data.lstrip(), parser)
     except etree.XMLSyntaxError as error:

@@ -63,12 +63,8 @@ def _keys(piece: Piece) -> list[Key]:
         window = durations[max(middle - KEY_REACH, 0) : middle + KEY_REACH + 1].sum(axis=0)
         window = window if window.any() else durations.sum(axis=0)
         stream = music21.stream.Part()
-        stream.append(
-            [
-                music21.note.Note(60 + p, quarterLength=round(100 * d / window.sum()))
-                for p, d in enumerate(window)
-            ]
-        )
+        for pitch, duration in enumerate(window, 60):
+            stream.append(music21.note.Note(pitch, quarterLength=round(100 * duration / window.sum())))
         found = finder.getSolution(stream)
         keys.append(Key(parse_pitch(found.tonic.name), found.mode == "minor"))
     return keys

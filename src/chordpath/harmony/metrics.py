@@ -117,16 +117,15 @@ class Evaluation:
 
         They are given for each of `ENDINGS` that occurs, over the pieces whose reference marks any.
         """
+        totals = zip(ENDINGS, self.ending_counts.sum(axis=0).tolist(), strict=True)
         return {
             name: {
                 "f_measure": 200 * hits / (count + claimed),
                 "precision": 100 * hits / max(claimed, 1),
-                "recall": 100 * hits / max(count, 1),
+                "recall": 100 * hits / count,
                 "count": count,
             }
-            for name, (hits, count, claimed) in zip(
-                ENDINGS, self.ending_counts.sum(axis=0).tolist(), strict=True
-            )
+            for name, (hits, count, claimed) in totals
             if count
         }
 

@@ -140,9 +140,10 @@ def _by_learner(trials: pd.DataFrame, value: str, label: str) -> Figure:
     for place, (source, of_source) in enumerate(sources, 1):
         axes = figure.add_subplot(rows, columns, place, xscale="log")
         axes.set_title(source, fontsize=10)
-        axes.set_yscale("log") if value == "seconds" else axes.set_yscale(
-            "symlog", linthresh=0.1, linscale=0.4
-        )
+        if value == "seconds":
+            axes.set_yscale("log")
+        else:
+            axes.set_yscale("symlog", linthresh=0.1, linscale=0.4)
         for learner, seeds in of_source.groupby("learner", sort=False):
             _band(axes, seeds, "length", value, LEARNERS[learner], color=f"C{list(LEARNERS).index(learner)}")
     figure.legend(

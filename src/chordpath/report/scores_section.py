@@ -95,14 +95,10 @@ def _with_interval(value: float, low: float, high: float, sign: str) -> str:
 
 def _add_cadences(section: Section, scores: Scores, shown: str) -> None:
     rows = [
-        {
-            "kind": "any cadence" if name == "cadence" else name.replace("_", " "),
-            "system": each.system,
-            **found,
-        }
+        {"kind": "any cadence" if name == "cadence" else name.replace("_", " "), "system": each.system} | row
         for each in scores.scored
         if each.whole and each[:2] == (shown, "") and each.system in ("adapted", "full")
-        for name, found in each.evaluation.cadences().items()
+        for name, row in each.evaluation.cadences().items()
     ]
     if rows:
         section.table(
@@ -186,9 +182,8 @@ def _add_mistakes(
     passages = []
     for passage in evaluation.worst_passages():
         piece = pieces[passage["piece"]].piece
-        bars = piece.measures["number"][
-            piece.locate(np.array([passage.pop("onset"), passage.pop("end") - 0.01]))[0]
-        ]
+        index, _ = piece.locate(np.array([passage.pop("onset"), passage.pop("end") - 0.01]))
+        bars = piece.measures["number"][index]
         passages.append({"piece": passage["piece"], "bars": f"{bars[0]} to {bars[1]}"} | passage)
     if passages:
         section.table(pd.DataFrame(passages), "The longest passages with no numeral right.")

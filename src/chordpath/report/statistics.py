@@ -177,10 +177,8 @@ def _degree(goal: Key, start: Key) -> str:
 
 
 def _of_piece(rows: Rows, counts: Counts) -> Row:
-    rated, totals = (
-        list(zip(rows.numbers("confidence"), rows.numbers("duration"), strict=True)),
-        _totals(counts),
-    )
+    rated = list(zip(rows.numbers("confidence"), rows.numbers("duration"), strict=True))
+    totals = _totals(counts)
     doubtful = sum(length for confidence, length in rated if confidence < DOUBTFUL)
     own = {
         "key": counts["keys"].most_common(1)[0][0][0],

@@ -57,16 +57,11 @@ def analyses_section(shown: Excerpt, errors: list[str], notices: list[str], kept
         + "."
     )
     section.text("The tables below show the commonest rows. The whole tables are in results/statistics.")
-    for column, lines, caption in (
-        ("file and cause", errors, "Files that could not be used."),
-        (
-            "file",
-            kept,
-            "Your own or corrected files, which were kept and counted. Delete one to get it anew.",
-        ),
-    ):
-        if lines:
-            section.table(pd.DataFrame({column: lines}), caption)
+    if errors:
+        section.table(pd.DataFrame({"file and cause": errors}), "Files that could not be used.")
+    if kept:
+        caption = "Your own or corrected files, which were kept and counted. Delete one to get it anew."
+        section.table(pd.DataFrame({"file": kept}), caption)
     if notices:
         section.listing("\n".join(notices), f"What was guessed or left out ({len(notices):,})")
     if not count:
@@ -90,9 +85,8 @@ def analyses_section(shown: Excerpt, errors: list[str], notices: list[str], kept
 def _add_plots(section: Section, count: int, statistics: Mapping[str, pd.DataFrame]) -> None:
     sizes = pd.Series({"all": count})
     if "groups" in statistics:
-        sizes = statistics["groups"].set_index("group")["pieces"][
-            statistics["numerals_by_group"]["group"].unique()
-        ]
+        largest = statistics["numerals_by_group"]["group"].unique()
+        sizes = statistics["groups"].set_index("group")["pieces"][largest]
     which = f" These are the {len(sizes)} largest groups." * (len(statistics.get("groups", ())) > len(sizes))
 
     def percents(name: str, column: str, order: Sequence[str], mode: str = "") -> pd.DataFrame:

@@ -51,11 +51,8 @@ def full_section(start: Model, adapted: Model, pieces: list[LabelledPiece], fine
         if each.name in seen
     ]
     if rows and check:
-        table = pd.DataFrame(rows, columns=["piece", "split", "used here for"]).sort_values(
-            ["split", "piece"]
-        )
         section.table(
-            table,
+            pd.DataFrame(rows, columns=["piece", "split", "used here for"]).sort_values(["split", "piece"]),
             f"The starting model was trained on the music of these {len(rows):,} of {len(pieces):,} pieces. "
             "LDP leaves them out while it has enough others.",
         )

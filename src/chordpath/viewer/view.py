@@ -94,6 +94,7 @@ class View:
             others.pop(span.label, None)
         doubtful = span.confidence < DOUBTFUL and not pin and not again
         rival = self._name(next(iter(others)), span.label) if doubtful and others else ""
+        offered = [[self._reading(label), round(100 * chance)] for label, chance in others.items()]
         chord = with_signs(symbol(span.label, span.added))
         cadence, phrase_end = span.cadence * (not again), span.phrase_end and not again
         ending = f"{cadence} {'00%' * (span.cadence_confidence < 0.995)}" * bool(cadence) + "  " * phrase_end
@@ -104,9 +105,7 @@ class View:
             "typed": symbol(pin.chord) if pin and pin.chord and not pin.label else reading,
             "symbol": chord,
             "percent": round(100 * span.confidence),
-            "others": [[self._reading(label), round(100 * chance)] for label, chance in others.items()][
-                : MOST_READINGS - 1
-            ],
+            "others": offered[: MOST_READINGS - 1],
             "doubtful": doubtful,
             "rival": rival,
             "pinned": bool(pin),

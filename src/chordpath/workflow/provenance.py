@@ -25,13 +25,8 @@ def record(
     inputs = {
         file: sha for path in indexes for piece in read_json(path) for file, sha in piece["files"].items()
     }
-    seeds = _seeds(made_with["config"])
-    return {
-        "format": FORMAT,
-        **made_with,
-        "seeds": seeds,
-        "inputs": dict(sorted((inputs | dict(files)).items())),
-    }
+    inputs = dict(sorted((inputs | dict(files)).items()))
+    return {"format": FORMAT, **made_with, "seeds": _seeds(made_with["config"]), "inputs": inputs}
 
 
 def _seeds(config: Mapping[str, Any]) -> dict[str, Any]:

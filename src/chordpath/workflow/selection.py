@@ -38,11 +38,9 @@ def needed(catalogue: str, shards: Iterable[str], load: Callable[[str], list[Ite
     if rows := _rows(catalogue, part):
         return _stored(rows, shards, load)
     reasons = [row["reason"] for row in read_tsv(catalogue) if not row["split"]]
-    hint = (
-        f"{len(reasons)} were left out, the first because {reasons[0]}"
-        if reasons
-        else "add pieces, or change `split`"
-    )
+    hint = "add pieces, or change `split`"
+    if reasons:
+        hint = f"{len(reasons)} were left out, the first because {reasons[0]}"
     raise InputError(f"the corpus has no {part} pieces: {hint} (see {catalogue})")
 
 

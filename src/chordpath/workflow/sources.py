@@ -66,12 +66,8 @@ class Source:
         if not self.is_known:
             return {}
         listed = matching(self._every_name, self.settings["exclude"], "exclude")
-        return {
-            f"{self.name}/{name}": "config.yaml lists it under exclude"
-            if name in listed
-            else "config.yaml does not include it"
-            for name in sorted(self._every_name - self.names)
-        }
+        reasons = "config.yaml does not include it", "config.yaml lists it under exclude"
+        return {f"{self.name}/{n}": reasons[n in listed] for n in sorted(self._every_name - self.names)}
 
     @property
     def is_known(self) -> bool:

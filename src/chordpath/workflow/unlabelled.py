@@ -30,12 +30,8 @@ def unlabelled_shards(settings: Mapping[str, Any]) -> "dict[str, Shard[Job]]":
     results = Path("results").resolve()
     if results.is_relative_to(folder.resolve()) or folder.resolve().is_relative_to(results):
         raise InputError(f"analyze.folder: {folder} overlaps results/, where the workflow writes")
-    jobs = [
-        job
-        for job in find_pieces([folder], warn=lambda line: print(f"warning: {line}", file=sys.stderr))
-        if job.path != folder
-    ]
-    if not jobs:
+    found = find_pieces([folder], warn=lambda line: print(f"warning: {line}", file=sys.stderr))
+    if not (jobs := [job for job in found if job.path != folder]):
         raise InputError(f"analyze.folder: {folder} holds no MIDI files or scores")
     return plan(jobs, lambda job: [job.path], settings["shard_size"])
 

@@ -86,31 +86,16 @@ def as_tsv(piece: Piece, spans: list[Span], style: str = "") -> str:
 
 
 def as_json(piece: Piece, spans: list[Span], title: str, style: str, notices: list[str]) -> str:
+    def runner_up(label: Label, chance: float) -> dict[str, object]:
+        names = {"key": str(label.key), "numeral": numeral(label, style == "pop"), "symbol": symbol(label)}
+        return names | {"confidence": round(chance, 3)}
+
     labels = [
-        row._asdict()
-        | {
-            "runners_up": [
-                {
-                    "key": str(label.key),
-                    "numeral": numeral(label, style == "pop"),
-                    "symbol": symbol(label),
-                    "confidence": round(chance, 3),
-                }
-                for label, chance in span.runners_up
-            ]
-        }
+        row._asdict() | {"runners_up": [runner_up(*each) for each in span.runners_up]}
         for row, span in zip(rows(piece, spans, style), spans, strict=True)
     ]
-    document = {
-        "analyst": "chordpath",
-        "version": VERSION,
-        "title": title,
-        "style": style,
-        "live": piece.live,
-        "notices": notices,
-        "labels": labels,
-    }
-    return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
+    about = {"analyst": "chordpath", "version": VERSION, "title": title, "style": style, "live": piece.live}
+    return json.dumps(about | {"notices": notices, "labels": labels}, indent=1, ensure_ascii=False) + "\n"
 
 
 def as_bar_table(piece: Piece, spans: list[Span], title: str, style: str = "") -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from chordpath.files import InputError
+from chordpath.files import InputError, reading
 from chordpath.formats.chord_symbols import voiced
 from chordpath.formats.labels.printed_bars import PrintedBar, printed_bars
 from chordpath.formats.labels.statements import LabelFile, Statement, parse_key
@@ -65,9 +65,8 @@ def piece_of_chart(text: str, meter: str = "", pickup: float | None = None) -> P
             length = typed.pickup * beat or full
             if not 0 < length <= full:
                 raise InputError(f"a pickup of {typed.pickup:g} beats does not fit in a bar")
-            bars.append(
-                PrintedBar(number, "", typed.movement, onset, length, full - length, typed.meter, beat)
-            )
+            times = onset, length, full - length
+            bars.append(PrintedBar(number, "", typed.movement, *times, typed.meter, beat))
             measures.append(Bar(length, str(number), typed.meter, opens_movement=typed is typed_bars[0]))
             onset += length
     symbols = LabelFile(_placed(chart.bars, bars)).marks
@@ -160,10 +159,8 @@ def _add_line(chart: Chart, line: str, beneath: str) -> None:
     first = len(chart.bars)
     for words in _bars_in(line, chart):
         check_size(measures=len(chart.bars) + 1)
-        try:
+        with reading(f"bar {len(chart.bars) + 1}"):
             marks = [[_mark(part, chart.key) for part in word.split("_")] for word in words]
-        except InputError as error:
-            raise InputError(f"bar {len(chart.bars) + 1}: {error}") from None
         before = chart.bars[-1].words if chart.bars else [[None]]
         typed = before if words == ["%"] else marks or [[None]]
         chart.bars.append(TypedBar(chart.movement, chart.meter, chart.pickup, [*map(list, typed)]))
@@ -218,9 +215,7 @@ def _add_numerals(chart: Chart, words: list[list[Statement | None]], line: str) 
     chords = [(word, at, mark.chord) for word in words for at, mark in enumerate(word) if mark and mark.chord]
     if len(chords) != len(readings):
         return
-    for (parts, at, chord), reading in zip(chords, readings, strict=True):
-        agrees = reading.label and parse_symbol(symbol(reading.label, chord.added)) == chord
-        is_whole = reading.label and parse_symbol(symbol(reading.label)) == chord
-        parts[at] = reading._replace(
-            label=reading.label if agrees else None, chord=None if is_whole else chord
-        )
+    for (parts, at, chord), stated in zip(chords, readings, strict=True):
+        agrees = stated.label and parse_symbol(symbol(stated.label, chord.added)) == chord
+        is_whole = stated.label and parse_symbol(symbol(stated.label)) == chord
+        parts[at] = stated._replace(label=stated.label if agrees else None, chord=None if is_whole else chord)

@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from chordpath.files import InputError
+from chordpath.files import InputError, reading
 from chordpath.formats.labels.dcml_writer import harmony_of
 from chordpath.formats.labels.statements import LabelFile, Statement, parse_key
-from chordpath.formats.labels.tables import Row, Table, at
+from chordpath.formats.labels.tables import Row, Table
 from chordpath.formats.labels.timeline import NeedsPieceError, Unit
 from chordpath.music.degrees import DCML
-from chordpath.music.label import CADENCES, Key
+from chordpath.music.label import CADENCES
 from chordpath.music.numeral import parse_numeral, symbol, tonicized_key
 from chordpath.music.piece import Piece
 from chordpath.music.symbols import NO_CHORD, parse_symbol
@@ -44,16 +44,12 @@ def fraction(cell: str) -> float:
 def read_table(table: Table, piece: Piece | Unit) -> LabelFile:
     """`mc` counts the measures as written, from 1; `mc_onset` is in whole notes."""
     # Where there are endings, `quarterbeats` leaves the first ones out.
-    quarters = next(
-        (name for name in ("quarterbeats_all_endings", "quarterbeats") if name in table.columns), ""
-    )
-    if not isinstance(piece, Piece) and (
-        piece == "seconds" or not all(row.get(quarters) for _, row in table.rows)
-    ):
+    quarters = "quarterbeats_all_endings" if "quarterbeats_all_endings" in table.columns else "quarterbeats"
+    if piece == "seconds" or (piece == "quarters" and not all(row.get(quarters) for _, row in table.rows)):
         raise NeedsPieceError("measure")
     statements, end = [], 0.0
     for place, row in table.rows:
-        with at(place):
+        with reading(place):
             if isinstance(piece, Piece):
                 count = fraction(row["mc"])
                 if not 1 <= count <= len(piece.measures):
@@ -75,7 +71,7 @@ def read_texts(texts: Iterable[tuple[str, float, str]]) -> LabelFile:
     """Labels such as `G.I{`, `V.V7/V` and `I|PAC}`, each with its place in words and its onset."""
     statements, keys = [], {"globalkey": "", "localkey": ""}
     for place, onset, text in texts:
-        with at(place):
+        with reading(place):
             match = _LABEL.fullmatch(text.replace(" ", "")) if len(text) < 200 else None
             if not match:
                 raise InputError(f"{text[:40]!r} is not a DCML label such as V7/V or I|PAC")
@@ -89,14 +85,12 @@ def read_texts(texts: Iterable[tuple[str, float, str]]) -> LabelFile:
 
 def _statement(onset: float, row: Row) -> Statement:
     cadence = row.get("cadence", "").partition(".")[0].upper()
-    statement = Statement(
-        onset,
-        cadence=cadence if cadence in CADENCES else None,
-        phrase_end=row.get("phraseend", "").startswith(("}", "\\")),
-    )
+    ends = row.get("phraseend", "").startswith(("}", "\\"))
+    statement = Statement(onset, cadence=cadence if cadence in CADENCES else None, phrase_end=ends)
     if not row["chord"]:
         return statement
-    key = _local_key(row["localkey"], parse_key(row["globalkey"]))
+    key = parse_key(row["globalkey"])
+    key = tonicized_key(row["localkey"].split("/"), key, DCML) if row["localkey"] else key
     if row["chord"].lower() in NO_CHORD:
         return statement._replace(key=key, no_chord=True)
     label = parse_numeral(row["chord"], key, DCML)
@@ -109,7 +103,3 @@ def _statement(onset: float, row: Row) -> Statement:
                 if symbol(each, sound.added) == sign and harmony_of(each, sound.added).chord == row["chord"]:
                     return statement._replace(key=key, label=each, chord=sound if sound.added else None)
     return statement._replace(key=key, label=label)
-
-
-def _local_key(degrees: str, key: Key) -> Key:
-    return tonicized_key(degrees.split("/"), key, DCML) if degrees else key

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 
-from chordpath.files import InputError
+from chordpath.files import InputError, reading
 from chordpath.formats.labels.statements import LabelFile, Statement, parse_chord, parse_key
-from chordpath.formats.labels.tables import Row, Table, at
+from chordpath.formats.labels.tables import Row, Table
 from chordpath.formats.labels.timeline import (
     ANY_BEAT,
     ROUNDING,
@@ -131,7 +131,7 @@ def _in_piece(table: Table, piece: Piece, notices: list[str]) -> Times:
     named = []
     for (place, row), (bar, last) in zip(table.rows, bars, strict=True):
         if bar and not row.get("onset"):
-            with at(place):
+            with reading(place):
                 named += [(bar, _number(row, "beat", ANY_BEAT)), (last or bar, ANY_BEAT)]
     timeline = Timeline(piece, named)
     notices += timeline.notices
@@ -172,7 +172,7 @@ def _bars(table: Table, piece: Piece) -> list[tuple[Bar | None, Bar | None]]:
     has_movements = len(piece.movements) > 1 or len({row.get("movement") for _, row in table.rows} - {""}) > 1
     movement = 0
     for place, row in table.rows:
-        with at(place):
+        with reading(place):
             movement = int(_number(row, "movement", movement)) if has_movements else 0
             first, *others = re.split(r" ?[-\u2013] ?(?=\d)", row.get("measure", ""), maxsplit=1)
             is_timed = row.get("onset") or (row.get("seconds") and not row.get("beat"))
@@ -191,7 +191,7 @@ def _bars_have_moved(table: Table, bars: list[tuple[Bar | None, Bar | None]], ti
     by_onset = by_seconds = 0
     for (place, row), (bar, _) in zip(table.rows, bars, strict=True):
         if row.get("onset") and row.get("seconds"):
-            with at(place):
+            with reading(place):
                 onset = timeline.snapped(_number(row, "onset"))
                 by_onset += timeline.is_moment(onset) and not _clash(onset, bar, row, timeline)
                 by_seconds += timeline.is_moment(timeline.at_seconds(_number(row, "seconds")))

@@ -59,15 +59,10 @@ def as_pins(piece: Piece, marks: Iterable[Mark], settings: Settings | None = Non
     writer.writerows([f"# {name}: {value}"] for name, value in titles if value not in ("", None))
     writer.writerow(COLUMNS.split())
     for place, mark in zip(places.tolist(), marks, strict=True):
-        writer.writerow(
-            [
-                *("" if np.isnan(number) else f"{number:.6f}".rstrip("0").rstrip(".") for number in place),
-                mark.key or (mark.label.key if mark.label else NO_KEY),
-                numeral(mark.label, pop) if mark.label else "",
-                symbol(mark.chord) if mark.chord else "",
-                "none" if mark.cadence == "" else mark.cadence or "",
-            ]
-        )
+        numbers = ("" if np.isnan(number) else f"{number:.6f}".rstrip("0").rstrip(".") for number in place)
+        key = mark.key or (mark.label.key if mark.label else NO_KEY)
+        chord = mark.label and numeral(mark.label, pop), mark.chord and symbol(mark.chord)
+        writer.writerow([*numbers, key, *chord, "none" if mark.cadence == "" else mark.cadence])
     return text.getvalue()
 
 

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Collection, Iterator
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,14 @@ from chordpath.files import InputError, reading
 from chordpath.formats import pieces
 from chordpath.formats.labels import chart, dcml, label_table, pins, romantext, tables
 from chordpath.formats.labels.statements import LabelFile, Statement, parse_chord, parse_key
-from chordpath.formats.labels.tables import Table, at
+from chordpath.formats.labels.tables import Table
 from chordpath.formats.labels.timeline import NeedsPieceError, Timeline, Unit
-from chordpath.music.label import CADENCES, Mark, Span
+from chordpath.music.label import CADENCES, Span
 from chordpath.music.piece import Piece
 
 # Beside a piece, a later group counts only if no file has an earlier one: a `.json` may hold anything.
 SUFFIXES = ((".tsv", ".csv", ".xlsx", ".rntxt", ".txt"), (".lab",), (".json",))
+_LAB_LINE = re.compile(2 * r"(\d[\d.,eE+-]*?)(?:\s*[,;]\s*|\s+)" + r"([^\d\s].*)")
 
 
 def read_labels(path: str | Path, piece: Piece | None = None) -> list[Span]:
@@ -30,16 +32,10 @@ def read_labels(path: str | Path, piece: Piece | None = None) -> list[Span]:
 
     >>> spans = read_labels("hymn.rntxt", read_piece("hymn.mxl"))  # doctest: +SKIP
     """
-    file = _warned(path, read_label_file(path, piece or "quarters"))
+    file = read_label_file(path, piece or "quarters")
+    for notice in file.notices:
+        warnings.warn(f"{path}: {notice}", stacklevel=2)
     return spans_of(file, path)
-
-
-def read_marks(path: str | Path, piece: Piece, source: str | Path = "") -> list[Mark]:
-    """Read the same files as pins, in order. They may overlap, as a key does with the chords in it.
-
-    `source` is the piece's file: pins that were saved for another piece are refused.
-    """
-    return _warned(path, read_label_file(path, piece, source)).marks
 
 
 def read_settings(path: str | Path) -> pins.Settings:
@@ -52,7 +48,10 @@ def read_settings(path: str | Path) -> pins.Settings:
 
 
 def read_label_file(path: str | Path, piece: Piece | Unit, source: str | Path = "") -> LabelFile:
-    """All that a file says: its `marks`, `spans` and `notices`. A unit of time may stand for the piece."""
+    """All that a file says: its `marks`, `spans` and `notices`. A unit of time may stand for the piece.
+
+    `source` is the piece's file: pins that were saved for another piece are refused.
+    """
     path = Path(path)
     with reading(path):
         if path.suffix.lower() in pieces.SUFFIXES:
@@ -88,18 +87,12 @@ def spans_of(file: LabelFile, path: str | Path) -> list[Span]:
 def labels_inside(piece: Piece) -> LabelFile:
     """The Roman numerals that are written in a score, or else its chord symbols."""
     index, beats = piece.locate(np.array([onset for onset, _ in piece.numerals], float))
-    texts = [
-        (f"measure {number}, beat {beat:.3g}", onset, text.strip())
-        for number, beat, (onset, text) in zip(
-            piece.measures["number"][index], beats, piece.numerals, strict=True
-        )
-    ]
+    placed = zip(piece.measures["number"][index], beats, piece.numerals, strict=True)
+    texts = [(f"measure {bar}, beat {beat:.3g}", onset, text.strip()) for bar, beat, (onset, text) in placed]
     if not texts and not piece.symbols:
         raise InputError("has no Roman numerals or chord symbols written in it")
     if not texts:
-        file = LabelFile(
-            [Statement(*mark) for mark in piece.symbols], ["took its chord symbols as the labels"]
-        )
+        file = LabelFile([*starmap(Statement, piece.symbols)], ["took its chord symbols as the labels"])
     elif any(dcml.is_dcml(text) for *_, text in texts[:3]):
         file = dcml.read_texts(texts)
     else:
@@ -163,12 +156,10 @@ def _lab(lines: list[str], piece: Piece | Unit) -> LabelFile:
     statements: list[Statement] = []
     for number, line in enumerate(lines, 1):
         text = line.replace('"', "").strip(" \t,;\u00a0")
-        match = re.fullmatch(
-            r"(\d[\d.,eE+-]*?)(?:\s*[,;]\s*|\s+)(\d[\d.,eE+-]*?)(?:\s*[,;]\s*|\s+)([^\d\s].*)", text[:200]
-        )
+        match = _LAB_LINE.fullmatch(text[:200])
         if not match and (not text or text[0] == "#" or not (statements or text[0].isdigit())):
             continue  # A comment, or a title above the labels.
-        with at(f"line {number}"):
+        with reading(f"line {number}"):
             if not match:
                 raise InputError(f"{text[:40]!r} is not a start, an end and a label, such as '0 2.5 C:maj'")
             start, end, label = dcml.fraction(match[1]), dcml.fraction(match[2]), match[3]
@@ -187,7 +178,7 @@ def _numerals(texts: list[tuple[str, float, str]]) -> Iterator[Statement]:
     """Numerals as an analyst types them under a score: `Eb: V7`, with the key where it changes."""
     key = None
     for place, onset, text in sorted(texts, key=lambda each: (each[1], ":" not in each[2])):
-        with at(place):
+        with reading(place):
             for word in re.findall(r"[A-Ga-g][^\s:]*(?: (?i:major|minor))? ?:|[^\s:]+", text):
                 if word.endswith(":"):
                     key = parse_key(word.rstrip(" :"))
@@ -198,9 +189,3 @@ def _numerals(texts: list[tuple[str, float, str]]) -> Iterator[Statement]:
                     raise InputError(f"{word[:40]!r} comes before any key: write one first, as in 'C: I'")
                 else:
                     yield Statement(onset, key).with_chord(parse_chord(word.rstrip("?"), key))
-
-
-def _warned(path: str | Path, file: LabelFile) -> LabelFile:
-    for notice in file.notices:
-        warnings.warn(f"{path}: {notice}", stacklevel=3)
-    return file

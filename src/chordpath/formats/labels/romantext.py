@@ -4,9 +4,8 @@ import re
 from bisect import bisect_left
 from typing import NamedTuple
 
-from chordpath.files import InputError
+from chordpath.files import InputError, reading
 from chordpath.formats.labels.statements import LabelFile, Statement, parse_key
-from chordpath.formats.labels.tables import at
 from chordpath.formats.labels.timeline import ANY_BEAT, Bar, Place, Timeline, exact_beat
 from chordpath.music.degrees import MINOR_RULES, ROMANTEXT, Dialect
 from chordpath.music.label import CADENCES, Label
@@ -62,7 +61,7 @@ def read(texts: list[str], piece: Piece) -> LabelFile:
     timeline = Timeline(piece, named)
     places = []
     for line in lines:
-        with at(f"line {line.number}"):
+        with reading(f"line {line.number}"):
             places.append(_as_counted(timeline.place(line.bar), line.meter))
     # Analysts also set `||` at a double bar, so only beside cadences is it sure to end a phrase.
     has_phrases = any(_CADENCE.match(text) or text.startswith("Analyst: chordpath") for text in texts)
@@ -71,7 +70,7 @@ def read(texts: list[str], piece: Piece) -> LabelFile:
     statements: list[Statement] = []
     taken: dict[tuple[Place, float], tuple[Line, Label]] = {}
     for line, place, beat_length in zip(lines, places, _beat_lengths(lines, places), strict=True):
-        with at(f"line {line.number}"):
+        with reading(f"line {line.number}"):
             for beat, word in line.words:
                 onset = timeline.time(place, beat, beat_length)
                 if word in CADENCES:
@@ -91,9 +90,8 @@ def read(texts: list[str], piece: Piece) -> LabelFile:
                     if clash := _clash(line, label, beat, *taken.get((place, beat), (line, label))):
                         clashes.append(clash)
                     if label != parse_numeral(word, key, line.dialect._replace(pop_forms=True)):
-                        doubts.setdefault(
-                            word, f"line {line.number}: read {word} in {key} as {symbol(label)}"
-                        )
+                        doubt = f"line {line.number}: read {word} in {key} as {symbol(label)}"
+                        doubts.setdefault(word, doubt)
                     taken[place, beat] = line, label
                     statements.append(Statement(onset, key, label))
     if len(clashes) > SLIPS * len(taken):
@@ -183,7 +181,7 @@ def _measure_lines(texts: list[str], movements: int) -> list[Line]:
     analysis, meter, dialect, movement = _Lines(), None, ROMANTEXT, 0
     for number, written in enumerate(texts, 1):
         text = " ".join(written.split())
-        with at(f"line {number}"):
+        with reading(f"line {number}"):
             if repeat := _REPEAT.fullmatch(text.rstrip(" |:")):
                 targets, sources = (_bars(movement, *repeat.groups()[at : at + 4]) for at in (0, 4))
                 analysis.repeat(Line(number, targets[0], [], meter, dialect), targets, sources)

@@ -6,8 +6,7 @@ import re
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -37,15 +36,6 @@ def read_lines(path: Path) -> list[str]:
     if "\0" in text:
         raise InputError("is not text: save it as UTF-8 or as .xlsx")
     return re.split(r"\r\n?|\n", text.removeprefix("\ufeff").rstrip("\x1a"))
-
-
-@contextmanager
-def at(place: str) -> Iterator[None]:
-    """Name the line or row in an error."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from error
 
 
 def read_rows(

@@ -83,10 +83,8 @@ class Timeline:
         self._latest = 0.0
         self._numberings: dict[int, Numbering] = {}
         rows = piece.measures[list(_Measure._fields[:-1])].tolist()
-        measures = [
-            _Measure._make((*row, beat)) for row, beat in zip(rows, piece.beat_lengths.tolist(), strict=True)
-        ]
-        self._measures = measures
+        beats = piece.beat_lengths.tolist()
+        self._measures = measures = [_Measure._make((*row, b)) for row, b in zip(rows, beats, strict=True)]
         movements = [measures, *(measures[a:b] for a, b in pairwise([*piece.movements, None]))]
         by_movement: dict[int, Named] = defaultdict(set)
         for bar, beat in named:

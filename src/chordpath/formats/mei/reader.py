@@ -222,10 +222,9 @@ class _Reader:
             staff = self._staff(written.get("n", "1"))
             staves.append({})
             for number, layer in enumerate(written.iter("layer"), 1):
-                state = staff.layers.setdefault(
-                    layer.get("n", str(number)), Layer(self.spans, staff.defaults)
-                )
-                staves[-1][layer.get("n", str(number))] = state.events(layer, full, 4 / self.meter[1])
+                name = layer.get("n", str(number))
+                state = staff.layers.setdefault(name, Layer(self.spans, staff.defaults))
+                staves[-1][name] = state.events(layer, full, 4 / self.meter[1])
         layers = [events for staff in staves for events in staff.values()]
         known = [total(events) for events in layers if not any(event.is_guess for event in events)]
         for events in layers:
