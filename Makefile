@@ -1,6 +1,7 @@
 # `make run` runs the workflow and `make test` the tests. Each sets up .venv as far as it needs.
 
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 
 .PHONY: run test lint data benchmarks models api pins
@@ -42,11 +43,13 @@ api: .venv/has-train
 pins: .venv/has-dev .venv/has-cluster .venv/has-train
 	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools | sed 's/+.*//' > constraints.txt
 
-.venv/pyvenv.cfg:
-	@$(PYTHON) -c 'import sys; sys.exit("chordpath needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
-	$(PYTHON) -m venv .venv
+# A .venv of another Python is replaced.
+$(BIN)/python$(VERSION):
+	@$(PYTHON) --version 2>/dev/null | grep -qF 'Python $(VERSION).' || \
+	  { echo 'chordpath needs Python $(VERSION): install it, or name it with make PYTHON=/path/to/python' >&2; exit 1; }
+	$(PYTHON) -m venv --clear .venv
 
-.venv/has-%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+.venv/has-%: pyproject.toml constraints.txt .python-version | $(BIN)/python$(VERSION)
 	$(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt --editable '.$(if $(filter base,$*),,[$*])'
 	$(BIN)/python -m compileall -q src
 	@touch $@

@@ -4,11 +4,8 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 from benchmarks.data import MissingDataError
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,7 @@ class Figure:
         return f"| {self.name} | {value} | {target}{'' if self.met else ' **missed**'} | {self.beside} |"
 
 
-def where_present(items: Iterable[Item]) -> Iterator[Item]:
+def where_present[Item](items: Iterable[Item]) -> Iterator[Item]:
     """What a generator yields until it needs data that is absent, with a row that says so."""
     try:
         yield from items

@@ -54,7 +54,7 @@ def _entry(name: str, value: Any) -> Iterator[str]:
 
 
 def _described(name: str, value: Any) -> Iterator[str]:
-    """The call without its types, which are spelled differently by each Python, and the docstring."""
+    """The call without its types, and the docstring."""
     if callable(value) and not (inspect.isclass(value) and issubclass(value, Exception)):
         parameters = [
             each.replace(annotation=each.empty)

@@ -26,7 +26,7 @@ def first_full_model(tmp_path_factory):
     command = ["git", "show", "7e07448:src/chordpath/models/full.model"]
     try:
         content = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         pytest.skip("needs the repository's history, which holds the full model of 0.1.0")
     (path := tmp_path_factory.mktemp("old") / "full.model").write_bytes(content)
     return path

@@ -319,7 +319,7 @@ def _with_saved(settings: Settings, pins: str | Path) -> tuple[Settings, list[st
 
 
 def _piece(
-    source: "str | Path | Piece | Stream | None",
+    source: str | Path | Piece | Stream | None,
     chords: str | None,
     settings: Settings,
     tune: str | int | None,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -29,8 +29,7 @@ if TYPE_CHECKING:
     from chordpath.harmony.model import Model
 
 SCORES = [suffix for suffix in pieces.SUFFIXES if suffix not in pieces.MIDI_SUFFIXES]
-T = TypeVar("T")
-Lab = tuple[np.ndarray, list[str]]  # Intervals in seconds, and their Harte labels.
+type Lab = tuple[np.ndarray, list[str]]  # Intervals in seconds, and their Harte labels.
 
 
 def evaluate(
@@ -118,7 +117,7 @@ class _Scoring:
         )
 
     def add_model(
-        self, folder: Path, layout: str | None, split: str | None, model: "str | Path | Model"
+        self, folder: Path, layout: str | None, split: str | None, model: str | Path | Model
     ) -> None:
         if folder.is_file():
             raise InputError(
@@ -128,7 +127,7 @@ class _Scoring:
         analyse, has_seen = _analyser(model)
         self.seen = seen = []
 
-        def add(name: str, entry: "Entry") -> None:
+        def add(name: str, entry: Entry) -> None:
             labelled = self._load(entry)
             self.analyses[name] = spans = analyse(labelled.piece)
             self.references[name] = labelled.spans
@@ -141,7 +140,7 @@ class _Scoring:
     def add_corpus(self, folder: Path, layout: str | None, split: str | None, analyses: Path) -> None:
         guesses = _files_by_name(analyses, self.notices)
 
-        def add(name: str, entry: "Entry") -> None:
+        def add(name: str, entry: Entry) -> None:
             labelled = self._load(entry)
             self.references[name] = labelled.spans
             if files := guesses.get(name) or guesses.get(name.rpartition("/")[2]):
@@ -206,7 +205,7 @@ class _Scoring:
                     raise
             else:
                 if not _agree_in_seconds(*files):
-                    return unit, list(map(self._noted, paths, files))
+                    return unit, list(map(self._noted, paths, files, strict=True))
         music = _music(piece, paths)
         return music, [self._noted(path, reader.read_label_file(path, music)) for path in paths]
 
@@ -214,7 +213,7 @@ class _Scoring:
         self.notices += [f"{path}: {line}" for line in file.notices]
         return file
 
-    def _entries(self, folder: Path, layout: str | None, split: str | None) -> dict[str, "Entry"]:
+    def _entries(self, folder: Path, layout: str | None, split: str | None) -> dict[str, Entry]:
         from chordpath import corpora
 
         found = corpora.find(layout or _layout(folder), folder)
@@ -222,14 +221,14 @@ class _Scoring:
             raise InputError(f"{folder}: has no piece in the split {split!r}")
         return _chosen(entries, self.only, self.notices)
 
-    def _load(self, entry: "Entry") -> LabelledPiece:
+    def _load(self, entry: Entry) -> LabelledPiece:
         from chordpath import corpora
 
         labelled = corpora.load(entry)
         self.notices += [f"{entry.files[0]}: {line}" for line in labelled.piece.notices]
         return labelled
 
-    def _each(self, sources: Mapping[str, T], add: Callable[[str, T], None]) -> None:
+    def _each[T](self, sources: Mapping[str, T], add: Callable[[str, T], None]) -> None:
         for name, source in sources.items():
             try:
                 add(name, source)
@@ -288,7 +287,7 @@ def _music(piece: str | Path | Piece | None, paths: list[Path]) -> Piece:
 
 
 def _analyser(
-    model: "str | Path | Model",
+    model: str | Path | Model,
 ) -> tuple[Callable[[Piece], list[Span]], Callable[[LabelledPiece], bool]]:
     """A function that labels a piece from its notes alone, and one that says if it was trained on a piece."""
     if model == "music21":
@@ -302,7 +301,7 @@ def _analyser(
     return partial(label_piece, model=loaded), loaded.seen
 
 
-def _chosen(
+def _chosen[T](
     named: dict[str, T], only: str | Path | Collection[str] | None, notices: list[str]
 ) -> dict[str, T]:
     if only is None:

@@ -5,17 +5,14 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
-FORK = sys.platform == "linux"  # Forked workers inherit the loaded model and kernels.
+FORK = sys.platform == "linux"  # Unlike forkserver's, forked workers inherit the loaded model and kernels.
 MOST_ON_WINDOWS = 61  # The most that one process there can wait for.
 CHUNK = 8  # The most tasks to hand over at once. Handing over costs a twentieth of a tune's analysis.
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
-
-def in_workers(
+def in_workers[Task, Result](
     work: Callable[[Task], Result], tasks: Sequence[Task], workers: int | None = None
 ) -> Iterator[Result | None]:
     """The result of each task, in order, or None for one that killed its worker. By default, on all cores."""
@@ -43,7 +40,7 @@ def in_workers(
 
 
 def pool_size(workers: int | None, tasks: int) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     return min(workers or cores, tasks, MOST_ON_WINDOWS if sys.platform == "win32" else tasks)
 
 

@@ -113,7 +113,7 @@ def analyze(
     raise typer.Exit(1 if failed else 0)
 
 
-def _pieces(paths: list[Path], out: Path | None, chords: str | None, tune: str | None) -> list["Job"]:
+def _pieces(paths: list[Path], out: Path | None, chords: str | None, tune: str | None) -> list[Job]:
     from chordpath.batch import TYPED_CHORDS, Job, find_pieces
 
     if not paths and chords is None:
@@ -132,7 +132,7 @@ def _formats(lists: list[str]) -> list[str]:
     return list(FORMATS) if "all" in names else [*dict.fromkeys(map(known_format, names))]
 
 
-def _report(outcomes: Iterator["Outcome"], total: int) -> Iterator[bool]:
+def _report(outcomes: Iterator[Outcome], total: int) -> Iterator[bool]:
     """Print each outcome as it comes, and yield whether it failed. A terminal gets a progress bar."""
     with_bar = total > 1 and sys.stderr.isatty()
     for done, outcome in enumerate(outcomes, 1):

@@ -58,7 +58,7 @@ def evaluate(
         raise typer.Exit(1)
 
 
-def _as_text(result: "Evaluation", by_piece: bool, limit: int) -> str:
+def _as_text(result: Evaluation, by_piece: bool, limit: int) -> str:
     """The scores, with unseen pieces first, and then the `limit` commonest and longest mistakes."""
     groups = result.by_training()
     sections = [_summary(each, GROUPS[group]) for group, each in groups.items()] or [_summary(result, "")]
@@ -85,7 +85,7 @@ def _as_text(result: "Evaluation", by_piece: bool, limit: int) -> str:
     return "\n\n".join(sections)
 
 
-def _summary(result: "Evaluation", title: str) -> str:
+def _summary(result: Evaluation, title: str) -> str:
     several, intervals = len(result.names) > 1, result.intervals()
     rows = [
         [name, _figure(name, value), " to ".join(_figure(name, end) for end in intervals[name]) * several]
@@ -117,4 +117,4 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: i
     """Aligned columns: text to the left, and then numbers to the right."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     formats = [f"{'<' if i < text_columns else '>'}{width}" for i, width in enumerate(widths)]
-    return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in [header, *rows])
+    return "\n".join("  ".join(map(format, row, formats, strict=True)).rstrip() for row in [header, *rows])

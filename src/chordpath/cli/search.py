@@ -62,4 +62,8 @@ def _print_table(columns: dict[str, tuple]) -> None:
     silent = {"movement": {1}, "cadence": {""}}
     cells = [[name, *map(str, columns[name])] for name in SHOWN if set(columns[name]) != silent.get(name)]
     widths = [max(map(len, column)) for column in cells]
-    print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*cells, strict=True)))
+    print(
+        "\n".join(
+            "  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in zip(*cells, strict=True)
+        )
+    )

@@ -83,5 +83,7 @@ def read_labels(path: Path) -> list[Span]:
         table = Columns(path, "seconds length key tonicized_key root quality bass")
         keys = (map(Key.parse, table(name).tolist()) for name in ("key", "tonicized_key"))
         roots, basses = (table(name, parse_pitch).tolist() for name in ("root", "bass"))
-        labels = map(Label, *keys, roots, table("quality").tolist(), basses)
-        return [*map(Span, table("seconds", float).tolist(), table("length", float).tolist(), labels)]
+        labels = map(Label, *keys, roots, table("quality").tolist(), basses, strict=True)
+        return [
+            *map(Span, table("seconds", float).tolist(), table("length", float).tolist(), labels, strict=True)
+        ]

@@ -10,7 +10,7 @@ from chordpath.corpora import splits
 from chordpath.corpora.duplicates import Pair, same_music
 from chordpath.files import reading
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 COLUMNS = (
     *("name", "corpus", "collection", "split", "fold", "fault", "reason", "alignment", "bar"),
     *("measures", "notes", "labels", "shard", "notices"),

@@ -80,7 +80,7 @@ EXTENSIONS = {
 METERS = {0.5: (2, 4), 1: (4, 4, 4, 3, 2), 2: (4, 4, 4, 2), 3: (3,), 4: (4,), 8: (4,)}  # By a chord's length.
 WEIGHT = 0.2  # A fifth of them in each epoch, so that none is learned by heart.
 
-Voicing = list[tuple[int, int]]  # The pitch and spelling of each note, from the bass up.
+type Voicing = list[tuple[int, int]]  # The pitch and spelling of each note, from the bass up.
 
 
 def generate(count: int, seed: int = 0) -> list[LabelledPiece]:
@@ -259,7 +259,8 @@ def _performed(name: str, spans: list[Span], voicings: list[Voicing], random: Ge
     length = float(random.choice([0.5, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4, 4, 4, 4, 8]))
     pattern = _pick(random, "held " * 9 + "repeated broken afterbeats afterbeats") if length > 1 else "held"
     beats, touch = int(random.choice(METERS[length])), random.choice([1, 1, 1, 1, 0.9, 0.5])
-    notes, timed, onset, uneven = [], [], 0.0, random.random() < 0.2
+    notes: list[tuple[float, float, int, int, int]] = []
+    timed, onset, uneven = [], 0.0, random.random() < 0.2
     for place, (span, voicing) in enumerate(zip(spans, voicings, strict=True)):
         is_last = place == len(spans) - 1
         duration = length * (2 if random.random() < (0.4 if is_last else 0.3 * uneven) else 1)

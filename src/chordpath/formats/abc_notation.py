@@ -31,7 +31,7 @@ MAX_EVENTS = 256  # More than a bar with a meter has.
 MAX_LINES = 1_000_000
 MAX_TUNE_LENGTH = 1_000_000
 MAX_TUNES = 50_000
-Lines = list[tuple[int, str]]  # Each with its number in the file.
+type Lines = list[tuple[int, str]]  # Each with its number in the file.
 
 _MODES = {"m": -3, "min": -3, "aeo": -3, "mix": -1, "dor": -2, "phr": -4, "lyd": 1, "loc": -5}
 _KEY_NAMES = {"HP": "D", "Hp": "D", "H": "B", "Es": "Eb", "As": "Ab", "none": "C"}  # Bagpipes, and German.

@@ -35,9 +35,9 @@ NOTE_VALUES = {
 _ALTERED = ("triple-flat", "flat-flat", "flat", "natural", "sharp", "double-sharp", "triple-sharp")
 ACCIDENTALS = dict(enumerate(_ALTERED, -3))  # MusicXML's names, by semitones.
 
-Place = tuple[int, float]  # A bar's index, and the quarter notes into it.
+type Place = tuple[int, float]  # A bar's index, and the quarter notes into it.
 # Bar, onset, duration, pitch, spelling, part, and the sum of its `TIE_STARTS` and `TIE_STOPS`.
-Note = tuple[int, float, float, int, int, int, int]
+type Note = tuple[int, float, float, int, int, int, int]
 TIE_STARTS, TIE_STOPS = 1, 2
 
 

@@ -31,7 +31,7 @@ NAMED_QUALITIES = {
 }
 TRIAD_QUALITIES = {"major": "maj", "minor": "min", "diminished": "dim", "augmented": "aug"}
 
-Sonority = tuple[int, ...]  # Spellings, the bass first.
+type Sonority = tuple[int, ...]  # Spellings, the bass first.
 
 
 def music21_analysis(piece: Piece) -> list[Span]:

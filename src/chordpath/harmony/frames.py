@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 CHORD_SPREAD_SECONDS = 0.08  # A player's "simultaneous" notes fall within about this.
 
 
-def frame_bounds(piece: Piece, level: "Level") -> np.ndarray:
+def frame_bounds(piece: Piece, level: Level) -> np.ndarray:
     """[N + 1] ascending times from 0 to `piece.end` that divide the piece into N frames."""
     if level == "onset":
         starts = _onsets(piece)

@@ -20,7 +20,7 @@ from chordpath.harmony.states import STATE, completed, states_of
 from chordpath.music.label import QUALITIES, Label, Span
 
 # Takes [K] reference states and [K] guessed states, and gives [K] costs of a quarter note.
-Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
+type Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def numeral_error(truth: np.ndarray, guess: np.ndarray) -> np.ndarray:
@@ -65,7 +65,9 @@ def label_loss(function: Callable[[Label, Label], float]) -> Loss:
             raise InputError(f"the loss {name} must return a finite number, not {value!r}")
         return float(value)
 
-    return lambda truth, guess: np.fromiter(map(cost, truth.tolist(), guess.tolist()), float, len(truth))
+    return lambda truth, guess: np.fromiter(
+        map(cost, truth.tolist(), guess.tolist(), strict=True), float, len(truth)
+    )
 
 
 def named_loss(name: str | Loss) -> Loss:

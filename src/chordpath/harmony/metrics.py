@@ -51,7 +51,7 @@ STRETCH = np.dtype(
         *((name, "f8") for name in ("onset", "length", "confidence")),
     ]
 )
-Spans = Mapping[str, Sequence[Span]]
+type Spans = Mapping[str, Sequence[Span]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class Evaluation:
     notices: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # A line for each file that could not be read.
 
-    def of(self, names: Collection[str]) -> "Evaluation":
+    def of(self, names: Collection[str]) -> Evaluation:
         """The same for some of the pieces."""
         wanted = set(names)
         kept = np.array([name in wanted for name in self.names])
@@ -82,7 +82,7 @@ class Evaluation:
         scores = self.labels, stretches, self.values[rows], self.ending_counts[kept]
         return Evaluation(chosen, missing, *scores, None, self.unit, measures)
 
-    def by_training(self) -> dict[str, "Evaluation"]:
+    def by_training(self) -> dict[str, Evaluation]:
         """The `unseen` and the `seen` pieces apart, as far as there are any."""
         groups = {"unseen": set(self.names) - set(self.seen or ()), "seen": self.seen or ()}
         return {group: self.of(names) for group, names in groups.items() if names and self.seen is not None}

@@ -12,7 +12,7 @@ from chordpath.music.piece import EPSILON
 from chordpath.music.pitch import nearest_spelling
 
 SHOWN_CHORDS = 6
-Names = tuple[str, str]
+type Names = tuple[str, str]
 
 
 def numerals(truth: Label, guess: Label) -> Names:
@@ -43,7 +43,7 @@ def tally(
     lengths: Counter[Names] = Counter()
     for code, length in zip(pairs.tolist(), np.bincount(pair, stretches["length"]).tolist(), strict=True):
         truth, guess = divmod(code, len(labels))
-        lengths[names(labels[truth], labels[guess])] += length
+        lengths[names(labels[truth], labels[guess])] += length  # type: ignore[assignment]
     return lengths
 
 

@@ -10,7 +10,7 @@ from chordpath.music.label import QUALITIES, Key, Mark, Span
 from chordpath.music.piece import EPSILON
 from chordpath.music.pitch import pitch_class
 
-Placed = list[tuple[slice, Mark]]  # Each pin with its frames.
+type Placed = list[tuple[slice, Mark]]  # Each pin with its frames.
 NEAR = 0.02  # Quarter notes by which a typed time, such as beat 1.33, may miss an onset.
 
 
@@ -47,7 +47,7 @@ def placed_pins(bounds: np.ndarray, pins: Sequence[Mark]) -> Placed:
     pins = sorted((p for p in pins if p.key or p.chord), key=lambda pin: (not pin.label, not pin.chord))
     firsts = np.searchsorted(bounds, [pin.onset + NEAR for pin in pins]) - 1
     stops = np.searchsorted(bounds, [(pin.end or 0) - NEAR for pin in pins]).clip(firsts + 1, len(bounds) - 1)
-    frames = map(slice, firsts.tolist(), stops.tolist())
+    frames = map(slice, firsts.tolist(), stops.tolist(), strict=True)
     return [(at, pin) for at, pin in zip(frames, pins, strict=True) if 0 <= at.start < len(bounds) - 1]
 
 

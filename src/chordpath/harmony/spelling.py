@@ -15,7 +15,7 @@ from chordpath.music.pitch import nearest_spelling, pitch_class
 # Chords on a leading note sit on the sharp side of a key (#iv), the others on the flat side (bII).
 LEADING = ("dim", "hdim7", "dim7", "ger6", "it6", "fr6")
 SETTLING = 16  # Quarter notes under a wrong accidental that cost as much as a step between keys.
-State = tuple[int, int, int, int, int, int, int]
+type State = tuple[int, int, int, int, int, int, int]
 
 
 def label_of(state: np.void) -> Label:

@@ -47,7 +47,7 @@ class Key(NamedTuple):
     minor: bool
 
     @classmethod
-    def parse(cls, name: str) -> "Key":
+    def parse(cls, name: str) -> Key:
         """`Bb` is B flat major, `bb` is B flat minor."""
         return cls(parse_pitch(name), name[0].islower())
 
@@ -72,7 +72,7 @@ class Chord(NamedTuple):
     bass: int
     added: tuple[str, ...] = ()  # Names in `ADDED_TONES`.
 
-    def transposed(self, fifths: int) -> "Chord":
+    def transposed(self, fifths: int) -> Chord:
         return self._replace(root=self.root + fifths, bass=self.bass + fifths)
 
 
@@ -104,7 +104,7 @@ class Label(NamedTuple):
         """0 to 3, and 0 when the bass is no chord tone."""
         return self.tones.index(self.bass) if self.bass in self.tones else 0
 
-    def transposed(self, fifths: int) -> "Label":
+    def transposed(self, fifths: int) -> Label:
         return self._replace(
             key=Key(self.key.tonic + fifths, self.key.minor),
             tonicized=Key(self.tonicized.tonic + fifths, self.tonicized.minor),

@@ -5,7 +5,7 @@ from typing import Any
 
 from chordpath.files import InputError
 
-Meter = tuple[int, int]
+type Meter = tuple[int, int]
 
 
 def parse_meter(written: str | Meter) -> Meter:

@@ -119,7 +119,7 @@ class Piece:
         index = np.maximum(np.searchsorted(onsets, times, side="right") - 1, 0)
         return elapsed[index] + (times - onsets[index]) * rates[index]
 
-    def transposed(self, semitones: int) -> "Piece":
+    def transposed(self, semitones: int) -> Piece:
         notes, fifths = self.notes.copy(), nearest_spelling(semitones, 0)
         notes["pitch"] += semitones
         notes["spelling"][notes["spelling"] != UNSPELLED] += fifths

@@ -3,14 +3,11 @@
 Adding two spellings transposes one by the other, so an interval is a spelling too: 4 is a major third.
 """
 
-from typing import TypeVar
-
 import numpy as np
 
 from chordpath.files import InputError
 
 LETTERS = "FCGDAEB"
-Ints = TypeVar("Ints", int, np.ndarray)
 
 
 def spelling_of(letter: str, alter: int = 0) -> int:
@@ -22,11 +19,11 @@ def letter_and_alter(spelling: int) -> tuple[str, int]:
     return LETTERS[index], alter
 
 
-def pitch_class(spelling: Ints) -> Ints:
+def pitch_class[Ints: (int, np.ndarray)](spelling: Ints) -> Ints:
     return spelling * 7 % 12
 
 
-def nearest_spelling(pitch: Ints, centre: Ints) -> Ints:
+def nearest_spelling[Ints: (int, np.ndarray)](pitch: Ints, centre: Ints) -> Ints:
     """The spelling of a pitch or pitch class from five fifths below `centre` to six above."""
     return (pitch * 7 - centre + 5) % 12 + centre - 5
 

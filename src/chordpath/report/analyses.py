@@ -52,7 +52,7 @@ class Rows:
             raise NoAnalysisError("is not an analysis as `chordpath analyze` saves it")
         blank = [""] * len(columns["key"])
         self.columns = columns
-        self.chords = list(map(_reading, *(columns.get(name, blank) for name in NAMING)))
+        self.chords = list(map(_reading, *(columns.get(name, blank) for name in NAMING), strict=True))
 
     def number(self, column: str, row: int) -> float:
         return _number(self.columns[column][row], column)
@@ -79,7 +79,7 @@ def read_analysis(path: Path) -> Rows:
                 return Rows({name: [record[name] for record in records] for name in records[0]})
             except InputError:
                 raise
-            except (ValueError, LookupError, TypeError, RecursionError):
+            except ValueError, LookupError, TypeError, RecursionError:
                 raise NoAnalysisError("is not an analysis as `chordpath analyze` saves it") from None
         with suppress(InputError):  # A workbook ends here too.
             return _as_written(read_lines(path))

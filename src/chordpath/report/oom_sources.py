@@ -34,7 +34,7 @@ class Results(NamedTuple):
     dimension: pd.DataFrame
 
     @classmethod
-    def read(cls, sources: Sequence[str], files: Any) -> "Results":
+    def read(cls, sources: Sequence[str], files: Any) -> Results:
         """`files` has a list of paths for each table that goes by source, and a path for each other."""
 
         def gathered(paths: Sequence[str]) -> pd.DataFrame:

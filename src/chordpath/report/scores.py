@@ -24,7 +24,7 @@ POOLED = (
 BY_PIECE = ("held_out", "settings", "system", "piece", "quarters", *METRICS)
 WHERE = {"folds": "In cross-validation on {}", "test": "On the {} kept for testing"}
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 class Scored(NamedTuple):

@@ -41,7 +41,7 @@ class Section:
             png = buffer.getvalue()
         self.blocks.append({"kind": "figure", "png": base64.b64encode(png).decode(), "caption": caption})
 
-    def table(self, frame: "DataFrame", caption: str, links: Sequence[str] = ()) -> None:
+    def table(self, frame: DataFrame, caption: str, links: Sequence[str] = ()) -> None:
         """The index is shown if it has a name. `links` are relative paths, for the first cell of each row."""
         frame = frame.reset_index() if any(frame.index.names) else frame
         self.blocks.append(
@@ -59,11 +59,11 @@ class Section:
         write_whole(path, json.dumps(asdict(self)).encode())
 
     @classmethod
-    def load(cls, path: str | Path) -> "Section":
+    def load(cls, path: str | Path) -> Section:
         return cls(**json.loads(Path(path).read_bytes()))
 
 
-def _cells(column: "Series") -> list[str]:
+def _cells(column: Series) -> list[str]:
     """A column of fractions has as many decimals as its largest value needs for three digits."""
     if column.dtype.kind != "f":
         return ["" if missing else str(value) for value, missing in zip(column, column.isna(), strict=True)]

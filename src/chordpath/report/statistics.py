@@ -37,8 +37,8 @@ OF_PIECE = (
 )
 OF_GROUP = "pieces chords minor_percent quarters_per_chord modulations_per_100_chords cadences_per_100_chords"
 
-Row = dict[str, Any]
-Counts = dict[str, Counter]  # For each of TABLES, the amount of each kind.
+type Row = dict[str, Any]
+type Counts = dict[str, Counter]  # For each of TABLES, the amount of each kind.
 
 
 def corpus_statistics(
@@ -46,7 +46,7 @@ def corpus_statistics(
     groups: Mapping[str, str] | None = None,
     *,
     on_error: Callable[[InputError], None] | None = None,
-) -> "dict[str, DataFrame]":
+) -> dict[str, DataFrame]:
     """Count what saved analyses hold, in all and by group.
 
     Parameters

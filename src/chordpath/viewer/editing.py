@@ -35,7 +35,7 @@ class PieceFiles(NamedTuple):
     labels: Path
 
     @classmethod
-    def of(cls, job: Job) -> "PieceFiles":
+    def of(cls, job: Job) -> PieceFiles:
         """Of two pieces with one stem, the second to be corrected has its suffix in the name of its pins."""
         piece, tune = job.path, f".{job.tune}" * bool(job.tune)
         pins, own = (piece.with_name(pins_name(name + tune)) for name in (piece.stem, piece.name))

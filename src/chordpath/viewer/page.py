@@ -43,7 +43,7 @@ class Drawing(NamedTuple):
     glyphs: str  # What the lines of a score share. A piano roll has none.
 
 
-def as_html(analysis: "Analysis", reference: Sequence[Span] = ()) -> str:
+def as_html(analysis: Analysis, reference: Sequence[Span] = ()) -> str:
     """One offline page with the music, its labels and playback.
 
     Parameters
@@ -64,7 +64,7 @@ def as_html(analysis: "Analysis", reference: Sequence[Span] = ()) -> str:
     return filled_page(analysis, drawing, view.as_json(), sheet={"reference": beside, "pinsFile": pins_file})
 
 
-def draw(analysis: "Analysis", labels: list[Json]) -> Drawing:
+def draw(analysis: Analysis, labels: list[Json]) -> Drawing:
     """A score is engraved. MIDI, which has no spelling, is a piano roll. Both leave room for the labels."""
     piece, spans, title = analysis.piece, analysis.spans, analysis.title
     widest = sorted(
@@ -81,7 +81,7 @@ def draw(analysis: "Analysis", labels: list[Json]) -> Drawing:
 
 
 def filled_page(
-    analysis: "Analysis",
+    analysis: Analysis,
     drawing: Drawing,
     view: Json,
     *,
@@ -126,7 +126,7 @@ def _sheet(piece: Piece, lines: list[Line]) -> Json:
     }
 
 
-def _pins_file(analysis: "Analysis", view: View) -> Json:
+def _pins_file(analysis: Analysis, view: View) -> Json:
     """What the script needs to write a pins file. Each pin, and each reading, gets its line of it."""
     pins = [(mark, shown, "line") for mark, shown in zip(view.marks, view.pins, strict=True)]
     for label in view.labels:

@@ -20,7 +20,7 @@ from chordpath.viewer.line import key_name, key_words, numeral_parts, numeral_wi
 if TYPE_CHECKING:
     from chordpath.analysis import Analysis
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 MOST_READINGS = 4
 
 
@@ -30,7 +30,7 @@ class View:
     `unpinned` is the analysis without pins, whose readings a pinned label still offers.
     """
 
-    def __init__(self, analysis: "Analysis", unpinned: Sequence[Span] = ()) -> None:
+    def __init__(self, analysis: Analysis, unpinned: Sequence[Span] = ()) -> None:
         self._analysis, self._unpinned, self._home = analysis, unpinned, analysis.key
         self._pop = analysis.style == "pop"
         self._unmet = set(in_order(analysis.unmet_pins))

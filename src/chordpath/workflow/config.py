@@ -14,7 +14,7 @@ from jsonschema import Draft202012Validator, ValidationError
 from chordpath.files import InputError, reading
 from chordpath.workflow import ROOT
 
-Config = dict[str, Any]
+type Config = dict[str, Any]
 MAX_BYTES = 1_000_000
 MAX_VALUES = 200_000  # With aliases expanded.
 MAX_DEPTH = 20

@@ -90,7 +90,7 @@ def _root_of(top: str, folders: tuple[Path, ...]) -> Path | None:
         return None
     try:
         spec = PathFinder.find_spec(top, list(map(str, folders))) or find_spec(top)
-    except (ImportError, ValueError):
+    except ImportError, ValueError:
         return None
     place = spec and next(iter(spec.submodule_search_locations or [spec.origin or ""]))
     return Path(place).parent if place and not Path(place).parent.name.endswith("-packages") else None
@@ -115,7 +115,7 @@ def _imports_of(source: Path) -> list[tuple[int, str, str]]:
     """Each import's number of leading dots, module and name. A file that Python cannot read has none."""
     try:
         return list(_imports_in(ast.parse(source.read_bytes(), source)))
-    except (SyntaxError, ValueError, OSError):
+    except SyntaxError, ValueError, OSError:
         return []
 
 

@@ -21,7 +21,7 @@ RECEIPTS = Path(".snakemake/chordpath")
 STAMP = ".snakemake_timestamp"  # Dates a folder that chordpath 0.1.0 wrote, without receipts.
 UNFINISHED = None  # The receipt of a job that is running, or was killed.
 
-Receipt = dict[str, str]  # The hash of each file.
+type Receipt = dict[str, str]  # The hash of each file.
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from chordpath.workflow.hashes import combined, digest
 
@@ -15,11 +15,8 @@ class Named(Protocol):
     def name(self) -> str: ...
 
 
-Item = TypeVar("Item", bound=Named)
-
-
 @dataclass(frozen=True)
-class Shard(Generic[Item]):
+class Shard[Item: Named]:
     items: list[Item]
     files: list[Sequence[Path]]  # Of each item.
 
@@ -37,7 +34,9 @@ class Shard(Generic[Item]):
         return ", ".join(item.name for item in self.items)
 
 
-def plan(items: Iterable[Item], files: Callable[[Item], Sequence[Path]], size: int) -> dict[str, Shard[Item]]:
+def plan[Item: Named](
+    items: Iterable[Item], files: Callable[[Item], Sequence[Path]], size: int
+) -> dict[str, Shard[Item]]:
     """Shards of at most `size` items, each named after the bits that its items' name hashes begin with.
 
     A shard that outgrows `size` splits in two by the next bit, and no other shard changes.

@@ -149,7 +149,7 @@ def _loss_file(name: str) -> Path:
         return Path(source).expanduser()
     try:
         spec = find_spec(source)
-    except (ImportError, ValueError):
+    except ImportError, ValueError:
         spec = None
     if spec is None or spec.origin is None:
         raise InputError(f"{name!r}: no module {source} is installed; for a file, write {source}.py")

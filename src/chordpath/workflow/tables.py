@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 from chordpath.files import replacing, write_whole
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 def write_json(value: Any, path: str | Path, *, indent: int | None = 1) -> None:

@@ -14,7 +14,7 @@ from chordpath.files import InputError
 MAIN = "models"
 MAX_JOBS = 20_000
 
-Settings = dict[str, Any]
+type Settings = dict[str, Any]
 
 
 class Trial(NamedTuple):

@@ -18,7 +18,7 @@ NO_FOLDER = "(no folder)"
 NAMES_OF_PIECE = dict.fromkeys(("name", "file", "filename", "file_name", "path"), "piece")
 
 
-def unlabelled_shards(settings: Mapping[str, Any]) -> "dict[str, Shard[Job]]":
+def unlabelled_shards(settings: Mapping[str, Any]) -> dict[str, Shard[Job]]:
     """The pieces that `chordpath analyze` would find. `settings` are those of `analyze` in config.yaml."""
     if settings["folder"] is None:
         return {}
@@ -36,7 +36,7 @@ def unlabelled_shards(settings: Mapping[str, Any]) -> "dict[str, Shard[Job]]":
     return plan(jobs, lambda job: [job.path], settings["shard_size"])
 
 
-def groups_of(shards: "Mapping[str, Shard[Job]]", settings: Mapping[str, Any]) -> dict[str, str]:
+def groups_of(shards: Mapping[str, Shard[Job]], settings: Mapping[str, Any]) -> dict[str, str]:
     """Each piece's group, from the user's table or else by subfolder. Empty if there is only one."""
     jobs = [job for shard in shards.values() for job in shard.items]
     if jobs and settings["table"] is not None:
@@ -49,7 +49,7 @@ def groups_of(shards: "Mapping[str, Shard[Job]]", settings: Mapping[str, Any]) -
     return groups if len(set(groups.values())) > 1 else {}
 
 
-def _by_table(jobs: "list[Job]", path: Path, column: str) -> dict[str, str]:
+def _by_table(jobs: list[Job], path: Path, column: str) -> dict[str, str]:
     """A row names a piece as its analysis is named, or by the end of its path. The suffix is optional."""
     column = "_".join(column.lower().replace("-", " ").split())
     synonyms = {word: meaning for word, meaning in NAMES_OF_PIECE.items() if word != column}

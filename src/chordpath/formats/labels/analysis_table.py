@@ -127,7 +127,7 @@ def _bar_lines(piece: Piece, spans: list[Span], style: str) -> list[str]:
     widths = [max(4, *map(len, column)) for column in zip_longest(*lines, fillvalue="")]
     header = ["Time", "Key", "Numeral (chord)"] if piece.live else ["Bar", "Key", "Beat: numeral (chord)"]
     return [
-        "   ".join([place.rjust(widths[0]), *map(str.ljust, cells, widths[1:])]).rstrip()
+        "   ".join([place.rjust(widths[0]), *map(str.ljust, cells, widths[1:], strict=False)]).rstrip()
         for place, *cells in [header, *lines]
     ]
 

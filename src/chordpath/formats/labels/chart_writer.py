@@ -30,7 +30,7 @@ LEGEND = (
     "Note: Lower-case keys are minor. A question mark follows a doubtful label."
 )
 
-Cell = tuple[str, str]  # Some chords, and what stands beneath them.
+type Cell = tuple[str, str]  # Some chords, and what stands beneath them.
 
 
 def as_chart(piece: Piece, spans: list[Span], title: str, style: str = "") -> str:
@@ -113,5 +113,5 @@ def _beat(changes: dict[int, Cell], start: int) -> Cell:
 
 def _side_by_side(cells: list[Cell]) -> Cell:
     widths = [max(map(len, cell)) for cell in cells]
-    above, beneath = (" ".join(map(str.ljust, row, widths)) for row in zip(*cells, strict=True))
+    above, beneath = (" ".join(map(str.ljust, row, widths, strict=True)) for row in zip(*cells, strict=True))
     return above, beneath

@@ -34,7 +34,7 @@ def fraction(cell: str) -> float:
     above, _, below = cell.partition("/")
     try:
         number = float(above.replace(",", ".")) / float(below or 1)
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         number = float("nan")
     if not abs(number) < 1e9:
         raise InputError(f"{cell[:40]!r} is not a number")

@@ -48,7 +48,7 @@ CADENCE_WORDS = {name.lower(): name for name in CADENCES} | {
 
 _NUMBER = re.compile(r"b?(?:(\d{1,4}):)?(\d{1,9}(?:[.,]\d*)?(?:[eE][+-]\d\d)?|[.,]\d+)(?: (\d)/([1-9]\d?))?")
 _BAR = re.compile(r"(?:(?:mm?|bar)\.? ?)?(\d{1,6})(?:[.,]0+)?([a-h]?)")
-Times = Callable[[int], tuple[float, float | None]]  # The onset and the end of the row of this index.
+type Times = Callable[[int], tuple[float, float | None]]  # The onset and the end of the row of this index.
 
 
 def header(words: list[str]) -> list[str] | None:

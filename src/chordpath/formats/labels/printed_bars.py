@@ -27,7 +27,7 @@ class PrintedBar(NamedTuple):
         beat = self.fitted().beat_length
         return max(round(self.length / (1 if beat == 2 else beat)), 1)
 
-    def fitted(self) -> "PrintedBar":
+    def fitted(self) -> PrintedBar:
         """The bar in a meter of its own length. That keeps its beat, if it has a whole number of them."""
         numerator, denominator = meter = meter_of(self.length, self.meter[1])
         whole_beats = numerator * 4 / denominator % self.beat_length == 0 and denominator == self.meter[1]

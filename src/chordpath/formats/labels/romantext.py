@@ -28,7 +28,7 @@ _WORD = re.compile(r"(?<![:|])\|\|(?![:|])|[^\s:|]+ ?:(?!\|)|[^\s:|]+")
 _BEAT = re.compile(r"[bB](\d{1,3}(?:[.,]\d+)?)(\.\d+)?")
 _METER = re.compile(r"(?:(slow|fast) )?([1-9]\d{0,2}) ?/ ?([1-9]\d{0,2})")
 
-Words = list[tuple[float, str]]  # Each key or numeral with its beat.
+type Words = list[tuple[float, str]]  # Each key or numeral with its beat.
 
 
 class Meter(NamedTuple):

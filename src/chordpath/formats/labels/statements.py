@@ -38,7 +38,7 @@ class Statement(NamedTuple):
     confidence: float = math.nan
     text: str = ""  # A Harte label as it was written.
 
-    def with_chord(self, chord: Label | Chord | None) -> "Statement":
+    def with_chord(self, chord: Label | Chord | None) -> Statement:
         """None says that there is no chord."""
         if isinstance(chord, Label):
             return self._replace(label=chord)

@@ -20,9 +20,9 @@ MAX_TITLE_LINES = 100
 MAX_SHEET_ROWS, MAX_SHEET_COLUMNS = 200_000, 100
 SEPARATORS = "\t,;|"
 
-Row = dict[str, str]
+type Row = dict[str, str]
 # Gives the names of the columns if these words, in lower case and joined by `_`, are a header, or else None.
-Header = Callable[[list[str]], list[str] | None]
+type Header = Callable[[list[str]], list[str] | None]
 
 
 class Table(NamedTuple):
@@ -114,7 +114,7 @@ def _sheets(path: Path) -> dict[str, list[list[str]]]:
                 sheet.reset_dimensions()
                 rows = islice(sheet.iter_rows(values_only=True), MAX_SHEET_ROWS + 1)
                 sheets[sheet.title] = [list(map(_text, row[:MAX_SHEET_COLUMNS])) for row in rows]
-    except (InputError, OSError):
+    except InputError, OSError:
         raise
     except Exception as error:  # openpyxl has no error class of its own for a damaged workbook.
         raise InputError("is not an Excel workbook, or is damaged") from error

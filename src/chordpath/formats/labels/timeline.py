@@ -15,7 +15,9 @@ from chordpath.music.piece import EPSILON, Piece
 ROUNDING = 0.011  # How far a printed time or beat may be from the true one.
 TIMING = 0.05  # How many seconds from a note a label may start, and still start with that note.
 ANY_BEAT = 0.0
-Unit = Literal["quarters", "seconds"]  # Without the piece, a file can only be read in a unit that it has.
+type Unit = Literal[
+    "quarters", "seconds"
+]  # Without the piece, a file can only be read in a unit that it has.
 
 
 class NeedsPieceError(InputError):
@@ -56,9 +58,9 @@ class _Measure(NamedTuple):
         return 4 * self.numerator / self.denominator
 
 
-Place = tuple[_Measure, ...]  # A bar: one measure, or the two halves of a split one.
-Numbering = dict[int, list[Place]]
-Named = set[tuple[Bar, float]]
+type Place = tuple[_Measure, ...]  # A bar: one measure, or the two halves of a split one.
+type Numbering = dict[int, list[Place]]
+type Named = set[tuple[Bar, float]]
 
 
 def exact_beat(beat: float) -> float:

@@ -118,7 +118,7 @@ def _length(timed: Element, value: str, defaults: dict[str, str]) -> float:
         length = sum(dotted(_LONG_VALUES.get(each) or 4 / int(each), dots) for each in value.split())
         count, base = (timed.get(name) or defaults.get(f"{name}.default") for name in ("num", "numbase"))
         return length * int(base) / int(count) if count and base else length
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         return -1.0
 
 

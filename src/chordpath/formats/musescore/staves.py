@@ -115,7 +115,7 @@ def _length(fields: dict[str, str]) -> float:
         if "duration" in fields:  # Of a bar's rest, or of one half of a tremolo.
             return quarters(fields["duration"])
         return dotted(NOTE_VALUES[fields["durationType"]], abs(int(fields.get("dots", 0))))
-    except (ValueError, TypeError, ArithmeticError, KeyError):
+    except ValueError, TypeError, ArithmeticError, KeyError:
         return -1.0
 
 

@@ -24,7 +24,7 @@ _FIELDS = (*_OF_PITCH, "duration", "chord", "grace", "tie", "tied", "divisions",
 
 # Tag, element, onset in the measure and duration in quarter notes, and the text of the `_FIELDS` inside it.
 # One whose duration is impossible takes no time, and has the field `impossible`.
-Event = tuple[str, Element, float, float, dict[str, str]]
+type Event = tuple[str, Element, float, float, dict[str, str]]
 
 
 class WalkedMeasure(NamedTuple):
@@ -73,7 +73,7 @@ def walk(part: Element) -> Iterator[WalkedMeasure]:
                     notated = _tuplet_length(element, fields["actual-notes"])
                     if 1e-9 < abs(notated - duration) < min(1 / divisions, notated / 4):
                         duration, rounded = notated, True
-            except (ValueError, TypeError, ArithmeticError):
+            except ValueError, TypeError, ArithmeticError:
                 duration, fields["impossible"] = 0.0, ""
             if tag == "note":
                 if "grace" in fields:

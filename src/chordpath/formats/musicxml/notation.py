@@ -23,7 +23,7 @@ COMPOUND = (1, 3, 2, 6, 4, 12, 9, 18, 24, 5, 7, 8, 48)
 PLAYED_GRIDS = 6
 EXACT, CLOSE = TICKS // 500, TICKS // 12  # Distances from a grid. Among close grids the simplest wins.
 
-Pitch = tuple[int, int]  # MIDI number and spelling.
+type Pitch = tuple[int, int]  # MIDI number and spelling.
 
 
 @dataclass
