@@ -41,7 +41,7 @@ class Section:
             png = buffer.getvalue()
         self.blocks.append({"kind": "figure", "png": base64.b64encode(png).decode(), "caption": caption})
 
-    def table(self, frame: DataFrame, caption: str, links: Sequence[str] = ()) -> None:
+    def table(self, frame: "DataFrame", caption: str, links: Sequence[str] = ()) -> None:
         """The index is shown if it has a name. `links` are relative paths, for the first cell of each row."""
         frame = frame.reset_index() if any(frame.index.names) else frame
         self.blocks.append(

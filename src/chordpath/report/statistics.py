@@ -46,7 +46,7 @@ def corpus_statistics(
     groups: Mapping[str, str] | None = None,
     *,
     on_error: Callable[[InputError], None] | None = None,
-) -> dict[str, DataFrame]:
+) -> "dict[str, DataFrame]":
     """Count what saved analyses hold, in all and by group.
 
     Parameters
