@@ -13,7 +13,7 @@ from chordpath.corpora import splits, store
 from chordpath.corpora.duplicates import Pair
 from chordpath.files import InputError
 from chordpath.music.labelled import LabelledPiece
-from chordpath.workflow.shards import Item
+from chordpath.workflow.shards import Named
 from chordpath.workflow.tables import Row, read_tsv
 
 VALIDATION_FOLDS = 8
@@ -33,7 +33,9 @@ def named(inputs: Any, names: Iterable[str]) -> list[LabelledPiece]:
     return _stored({name: rows[name] for name in names}, inputs.shards, store.load)
 
 
-def needed(catalogue: str, shards: Iterable[str], load: Callable[[str], list[Item]], part: str) -> list[Item]:
+def needed[Item: Named](
+    catalogue: str, shards: Iterable[str], load: Callable[[str], list[Item]], part: str
+) -> list[Item]:
     """What `load` finds in the shards of a part that must not be empty."""
     if rows := _rows(catalogue, part):
         return _stored(rows, shards, load)
@@ -80,7 +82,9 @@ def _rows(catalogue: str, part: str | None, corpus: str | None = None) -> dict[s
     return {row["name"]: row for row in rows if part is None or _belongs(row, part)}
 
 
-def _stored(rows: dict[str, Row], shards: Iterable[str], load: Callable[[str], list[Item]]) -> list[Item]:
+def _stored[Item: Named](
+    rows: dict[str, Row], shards: Iterable[str], load: Callable[[str], list[Item]]
+) -> list[Item]:
     """In order of name, so that no result depends on the sharding."""
     wanted = {(row["corpus"], row["shard"]) for row in rows.values()}
     found = (item for path in shards if Path(path).parts[-3:-1] in wanted for item in load(path))
