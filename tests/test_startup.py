@@ -60,6 +60,14 @@ def test_it_runs_where_nothing_can_be_written(tmp_path):
     assert not list(tmp_path.rglob("*.nbi"))
 
 
+def test_onnxruntime_keeps_no_telemetry(tmp_path, monkeypatch):
+    """With telemetry, it stores a device identifier in the user's cache."""
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    monkeypatch.delenv("CI", raising=False)
+    assert python(*ANALYZE, HYMN, HOME=str(tmp_path), XDG_CACHE_HOME=str(tmp_path)).returncode == 0
+    assert not list(tmp_path.iterdir())
+
+
 def test_every_kernel_is_compiled_by_the_one_decorator():
     sources = Path(chordpath.__file__).parent.rglob("*.py")
     assert [source.name for source in sources if "cache=True" in source.read_text("utf-8")] == []

@@ -7,6 +7,7 @@ The kernels that `chordpath analyze` runs are all `lean`. Loading one that makes
 implementation of numpy, which is a fifteenth of the time for one chorale.
 """
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -15,6 +16,9 @@ from typing import Any
 from numba import njit
 
 from chordpath.files import InputError
+
+# Or onnxruntime would report its use to Microsoft, from a thread that makes forking unsafe.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def compiled(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
