@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -9,11 +11,12 @@ from threadpoolctl import threadpool_limits
 from benchmarks.figures import Figure
 from benchmarks.oom_sources import episode, machine, pomdp_error, problem
 from chordpath.oom import END, OOM, learn, learn_input_output
-from chordpath.oom.em import Fit, settle
-from chordpath.oom.strings import as_sequence, restarting
+from chordpath.oom.automaton import LANES, Automaton, Trainer, mean
+from chordpath.oom.em import Fit
+from chordpath.oom.strings import MOST_STATES, mixed, spans_of
 from chordpath.oom.symbols import encode_strings
 
-SEEDS = range(100, 120)  # The learner was tuned on 0 to 14.
+SEEDS = range(100, 120)  # The learner was tuned on 0 to 21.
 STOP = -1
 
 
@@ -38,6 +41,9 @@ def input_output() -> Iterator[Figure]:
 
 def whole_strings() -> Iterator[Figure]:
     learn(["abc", "ab"] * 20, whole=True), learn("abcab" * 50)  # Compiles.
+    for dim in range(LANES, MOST_STATES + 1, LANES):  # So does each width of the kernel.
+        blank = Automaton.of(Fit(np.ones((2, dim, dim)), np.ones(dim)))
+        Trainer(np.ones(1, np.int16), np.random.default_rng(0)).bits(blank, np.array([[0, 1]]))
     rows = []
     for seed in SEEDS:
         task, began = problem(seed), time.process_time()
@@ -57,11 +63,23 @@ def whole_strings() -> Iterator[Figure]:
 _BESIDE = "with an end symbol by hand {:.3f}, told the machine's arcs {:.3f}; {:.1f} s, by hand {:.1f} s"
 
 
+class _Told(Automaton):
+    """A count of zero stays zero."""
+
+    @cached_property
+    def chances(self) -> tuple[np.ndarray, ...]:
+        parts = [(counts + 0.3) * (counts > 1e-8) for counts in self.counts]
+        starts, emissions, moves = (counts + 1e-20 for counts in parts)
+        return starts / starts.sum(), emissions / emissions.sum(axis=0), moves / moves.sum(2, keepdims=True)
+
+
 def _told(seed: int, strings: list[list[int]]) -> OOM:
-    """What the sample allows: EM that starts from the true machine, and so has only its arcs to weigh."""
-    _, starts, moves, stops = machine(seed)
-    coded = as_sequence(encode_strings(strings, (*range(len(moves)), END)))
-    fit = Fit(1e5 * np.concatenate([moves, [np.outer(stops, starts)]]), starts, smoothing=0.01)
-    fit = settle(fit, coded, 8)
-    initial = fit.counts[-1].sum(axis=0)
-    return restarting(fit.model(coded.symbols), initial / initial.sum())
+    """What the sample allows: EM that starts from the true machine, and has only its arcs to weigh."""
+    name, starts, moves, stops = machine(seed)
+    coded = encode_strings(strings, (*range(len(moves)), END))
+    true = Automaton.of(
+        Fit(1e4 * np.concatenate([moves, [np.outer(stops, starts)]]), starts), hmm="HMM" in name
+    )
+    spans, trainer = spans_of(coded), Trainer(coded.codes, np.random.default_rng(0))
+    steps = trainer.steps(_Told(*true.counts, true.dim), spans, len(coded.codes))
+    return mixed([mean(islice(steps, 30, 40))], coded)

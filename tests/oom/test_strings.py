@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from chordpath.files import InputError
-from chordpath.oom import END, OOM, fingerprint, kernels, learn, validity
+from chordpath.oom import END, OOM, fingerprint, learn, validity
+from chordpath.oom.automaton import Automaton, Trainer
 from chordpath.oom.em import Fit
 from chordpath.oom.learning import METHODS
-from chordpath.oom.strings import Automaton, restarting
+from chordpath.oom.strings import restarting
 
 WORDS = {"the": 0.4, "then": 0.15, "to": 0.2, "a": 0.2, "": 0.05}
 
@@ -103,11 +104,9 @@ def test_bad_input_is_named(data, cause):
 @pytest.mark.parametrize("hmm", [False, True])
 def test_expected_counts_are_the_gradient_of_the_likelihood(dim, hmm):
     random, string = np.random.default_rng(dim), np.array([1, 0, 1, 1, 2], np.int16)
-    model = Automaton.of(Fit(random.random((3, dim, dim)), np.ones(dim)), hmm=hmm).chances
-    counts, bits = tuple(np.zeros_like(part) for part in model), np.empty(1)
-    kernels.expect_strings(
-        model, counts, string, np.array([[0, 5]]), kernels.Trail.of(5, model[0].size), bits
-    )
+    automaton = Automaton.of(Fit(random.random((3, dim, dim)), np.ones(dim)), hmm=hmm)
+    model, counts = automaton.chances, tuple(np.zeros_like(part) for part in automaton.counts)
+    bits = Trainer(string, random).expect(automaton, np.array([[0, 5]]), counts, beam=0)
 
     def log_chance(starts, emissions, moves):
         state = starts[0]
@@ -123,3 +122,13 @@ def test_expected_counts_are_the_gradient_of_the_likelihood(dim, hmm):
     for i, expected in enumerate([counts[0], counts[1], counts[2] * model[2]]):
         slope = (log_chance(*exact[:i], nudged[i], *exact[i + 1 :]) - log_chance(*exact)) / 1e-6
         assert (expected * nudges[i]).sum() == pytest.approx(slope, rel=2e-3)
+
+
+def test_a_beam_leaves_the_counts_right_on_average():
+    random = np.random.default_rng(0)
+    automaton = Automaton.of(Fit(random.random((3, 40, 40)) ** 8, np.ones(40)))
+    trainer, spans = Trainer(np.array([1, 0, 1, 1, 2], np.int16), random), np.tile([0, 5], (5000, 1))
+    exact, beamed = (tuple(np.zeros_like(part) for part in automaton.counts) for _ in range(2))
+    trainer.expect(automaton, spans, exact, beam=0)
+    trainer.expect(automaton, spans, beamed, beam=0.02)
+    assert beamed[1] == pytest.approx(exact[1], rel=0.05, abs=1)

@@ -5,12 +5,14 @@ outright that 64 bytes move at once; LLVM maps that onto whatever the processor 
 """
 
 import math
-from typing import Any, NamedTuple
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import DTypeLike
 
 from chordpath.kernels import lean
@@ -26,7 +28,7 @@ TINY = 1e-100
 STRIDE = 8  # Steps between two looks at whether a vector needs rescaling.
 UNDERFLOW = 1e-250
 BLOCK = 512  # The backward pass restarts this often, so that the forward states stay in the cache.
-BEAM = np.float32(1e-5)  # In a whole string, less likely states are not followed.
+GOLDEN = (5**0.5 - 1) / 2  # Its multiples spread evenly from 0 to 1, and serve as random draws.
 BYTES = 64
 ROWS = 4  # A product sums this many rows at a time, so that no sum waits for another.
 
@@ -50,16 +52,18 @@ def padded(matrices: np.ndarray, dtype: DTypeLike = np.float64) -> np.ndarray:
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: types.Float) -> None:
-        self.dtype, self.lanes = dtype, BYTES * 8 // dtype.bitwidth
-        super().__init__(f"Vector({dtype})")
+    """So many blocks of 64 bytes, held in registers."""
+
+    def __init__(self, dtype: types.Float, blocks: int = 1) -> None:
+        self.dtype, self.lanes, self.blocks = dtype, BYTES * 8 // dtype.bitwidth, blocks
+        super().__init__(f"Vector({dtype}, {blocks})")
 
 
 @extending.register_model(Vector)
 class _VectorModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+        block = ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.lanes)
+        super().__init__(manager, vector, ir.ArrayType(block, vector.blocks))
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, kind: Any) -> Any:
@@ -71,6 +75,28 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, kind: Any)
     return builder.bitcast(pointer, context.get_value_type(kind).as_pointer())
 
 
+def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.load(_address(context, builder, signature, values, signature.return_type), align=1)
+
+
+def _blocks(builder: Any, value: Any, like: Any) -> list:
+    """The blocks of a vector, or those of a vector `like` another that holds a number in every lane."""
+    if value.type == like.type:
+        return cgutils.unpack_tuple(builder, value)
+    block = like.type.element
+    first = builder.insert_element(block(None), value, cgutils.int32_t(0))
+    places = ir.VectorType(cgutils.int32_t, block.count)(None)
+    return [builder.shuffle_vector(first, first, places)] * like.type.count
+
+
+def _blockwise(operation: Any) -> Any:
+    def build(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        blocks = zip(*(_blocks(builder, value, values[0]) for value in values), strict=True)
+        return cgutils.pack_array(builder, [operation(builder, *operands) for operands in blocks])
+
+    return build
+
+
 @intrinsic
 def lanes(_: Any, array: Any) -> Any:
     return types.intp(array), lambda context, *_: context.get_constant(types.intp, Vector(array.dtype).lanes)
@@ -80,10 +106,6 @@ def lanes(_: Any, array: Any) -> Any:
 def nothing(_: Any, array: Any) -> Any:
     vector = Vector(array.dtype)
     return vector(array), lambda context, *_: context.get_constant_null(vector)
-
-
-def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.load(_address(context, builder, signature, values, signature.return_type), align=1)
 
 
 @intrinsic
@@ -98,6 +120,12 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def whole_row(_: Any, array: Any, index: Any, blocks: Any) -> Any:
+    """A block for each item of the tuple `blocks`, since a tuple's length is known when compiling."""
+    return Vector(array.dtype, len(blocks))(array, index, blocks), _load
+
+
+@intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, signature, values, vector), align=1)
@@ -105,54 +133,67 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.void(array, index, vector), build
 
 
-def _everywhere(builder: Any, like: Any, number: Any) -> Any:
-    first = builder.insert_element(like, number, cgutils.int32_t(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, like.type.count)(None))
-
-
 @intrinsic
 def add(_: Any, vector: Any, factor: Any, other: Any) -> Any:
     """`vector + factor * other`, where the factor is a number or a vector."""
-
-    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        base, times, term = values
-        times = times if factor == vector else _everywhere(builder, base, times)
-        return builder.fadd(base, builder.fmul(times, term, flags=["fast"]), flags=["fast"])
-
+    build = _blockwise(lambda do, a, b, c: do.fadd(a, do.fmul(b, c, flags=["fast"]), flags=["fast"]))
     return vector(vector, vector if factor == vector else vector.dtype, other), build
 
 
 @intrinsic
-def higher(_: Any, vector: Any, other: Any) -> Any:
-    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *values), *values)
+def scaled(_: Any, vector: Any, factor: Any) -> Any:
+    """`factor * vector`, where the factor is a number or a vector."""
+    build = _blockwise(lambda do, a, b: do.fmul(a, b, flags=["fast"]))
+    return vector(vector, vector if factor == vector else vector.dtype), build
 
-    return vector(vector, other), build
+
+@intrinsic
+def higher(_: Any, vector: Any, other: Any) -> Any:
+    return vector(vector, other), _blockwise(lambda do, a, b: do.select(do.fcmp_ordered(">", a, b), a, b))
 
 
 @intrinsic
 def shifted(_: Any, vector: Any, number: Any) -> Any:
     """`vector + number`. Unlike `add`, it is safe with infinities."""
+    return vector(vector, vector.dtype), _blockwise(lambda do, a, b: do.fadd(a, b))
 
-    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.fadd(values[0], _everywhere(builder, *values))
 
-    return vector(vector, vector.dtype), build
+@intrinsic
+def above(_: Any, vector: Any, number: Any, word: Any) -> Any:
+    """A bit for each of 64 lanes, from lane `64 * word` on, that says whether it exceeds the number."""
+
+    def build(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        bar, words = _blocks(builder, values[1], values[0])[0], [cgutils.intp_t(0)] * vector.blocks
+        for j, block in enumerate(cgutils.unpack_tuple(builder, values[0])):
+            bits = builder.bitcast(builder.fcmp_ordered(">", block, bar), ir.IntType(vector.lanes))
+            k, shift = divmod(j * vector.lanes, 64)
+            bits = builder.shl(builder.zext(bits, cgutils.intp_t), cgutils.intp_t(shift))
+            words[k] = builder.or_(words[k], bits)
+        chosen = words[0]
+        for k, other in enumerate(words):
+            chosen = builder.select(builder.icmp_signed("==", values[2], cgutils.intp_t(k)), other, chosen)
+        return chosen
+
+    return types.intp(vector, vector.dtype, types.intp), build
 
 
 @intrinsic
 def lane(_: Any, vector: Any, index: Any) -> Any:
-    return vector.dtype(vector, index), lambda _, builder, __, values: builder.extract_element(*values)
+    def build(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return builder.extract_element(builder.extract_value(values[0], 0), values[1])
+
+    return vector.dtype(vector, index), build
 
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        element = values[0].type.element
-        name = f"llvm.vector.reduce.fadd.v{vector.lanes}f{vector.dtype.bitwidth}"
-        kind = ir.FunctionType(element, [element, values[0].type])
-        reduce = cgutils.get_or_insert_function(builder.module, kind, name)
-        return builder.call(reduce, [element(0), values[0]], fastmath=["fast"])
+    def build(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        sums = reduce(partial(builder.fadd, flags=["fast"]), cgutils.unpack_tuple(builder, values[0]))
+        element, name = sums.type.element, f"llvm.vector.reduce.fadd.v{vector.lanes}f{vector.dtype.bitwidth}"
+        across = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(element, [element, sums.type]), name
+        )
+        return builder.call(across, [element(0), sums], fastmath=["fast"])
 
     return vector.dtype(vector), build
 
@@ -179,7 +220,7 @@ def multiply(
             c = add(c, factor, load(table, (which, i, j + 2 * step)))
             d = add(d, factor, load(table, (which, i, j + 3 * step)))
         for k, result in enumerate((a, b, c, d)):
-            store(out, (target, j + k * step), add(nothing(out), scale, result))
+            store(out, (target, j + k * step), scaled(result, scale))
             sums = add(sums, scale, result)
     for j in range(wide, table.shape[2], step):
         a = b = c = d = nothing(out)
@@ -188,7 +229,7 @@ def multiply(
             b = add(b, entry(vectors, (source, i + 1)), load(table, (which, i + 1, j)))
             c = add(c, entry(vectors, (source, i + 2)), load(table, (which, i + 2, j)))
             d = add(d, entry(vectors, (source, i + 3)), load(table, (which, i + 3, j)))
-        result = add(nothing(out), scale, add(add(a, 1, b), 1, add(c, 1, d)))
+        result = scaled(add(add(a, 1, b), 1, add(c, 1, d)), scale)
         store(out, (target, j), result)
         sums = add(sums, 1, result)
     return total(sums)
@@ -221,7 +262,7 @@ def add_outer(
 ) -> None:
     """`table[which] += scale * outer(left[row], right[other])`"""
     for j in range(0, table.shape[2], lanes(table)):
-        term = add(nothing(table), scale, load(right, (other, j)))
+        term = scaled(load(right, (other, j)), scale)
         for i in range(table.shape[1]):
             store(table, (which, i, j), add(load(table, (which, i, j)), entry(left, (row, i)), term))
 
@@ -286,12 +327,8 @@ def follow(
             trust = max(mass, 0.0) / (2 * whole - 1 if codes[t] > START and whole > 1 else 1)
             scale = mass * mass + noise
             for j in range(0, pair.shape[1], lanes(pair)):
-                kept = add(nothing(pair), trust / scale, load(pair, (then, j)))
-                store(
-                    pair,
-                    (then, j),
-                    add(kept, 1 - trust * mass / scale, load(own_states, (event, j))),
-                )
+                kept = scaled(load(pair, (then, j)), trust / scale)
+                store(pair, (then, j), add(kept, 1 - trust * mass / scale, load(own_states, (event, j))))
             mass = 1.0
         if not mass > TINY:
             for i in range(pair.shape[1]):
@@ -460,93 +497,65 @@ def add_futures(
 Triple = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-class Trail(NamedTuple):
-    """What the forward pass over one string leaves for the backward pass."""
-
-    states: np.ndarray  # Those that were followed, position after position.
-    weights: np.ndarray  # The probability of each, given the symbols so far.
-    edges: np.ndarray  # [position + 1] where each position's states begin.
-    scales: np.ndarray  # [position] one over the probability of the symbol.
-    vectors: np.ndarray  # [2, state] working space.
-
-    @classmethod
-    def of(cls, length: int, dim: int) -> "Trail":
-        states, weights = np.empty(length * dim + 1, np.uint16), np.empty(length * dim + 1, np.float32)
-        edges, scales = np.empty(length + 1, np.uint64), np.empty(length, np.float32)
-        return cls(states, weights, edges, scales, zeros((2, dim), np.float32))
-
-
 @lean
 def expect_strings(
-    model: Triple, counts: Triple, codes: np.ndarray, spans: np.ndarray, trail: Trail, bits: np.ndarray
+    model: Triple,
+    counts: Triple,
+    codes: np.ndarray,
+    spans: np.ndarray,
+    beam: float,
+    trail: Triple,
+    blocks: tuple,
+    bits: np.ndarray,
 ) -> int:
     """Write the `bits` of each whole string, and add to any `counts`. Return how many states were followed.
 
-    Both triples are starts [1, state], emissions [symbol, state] and moves [symbol or 1, from, to], and the
-    counts of moves are yet to be multiplied by the moves. States less likely than `BEAM` are not followed,
-    which in a sparse model is nearly all of them.
+    Model and counts are starts [1, state], emissions [symbol, state] and moves [symbol or 1, from, to]. The
+    counts of moves are yet to be multiplied by the moves. A state less likely than `beam` is followed only
+    now and then, and as if it were that likely: dropping it outright would keep EM from finding new moves.
+    For the way back, the `trail` keeps each position's probabilities of the states, a bit for each state
+    that was followed, and one over the probability of the symbol.
     """
-    dim, followed = model[0].shape[1], 0
+    (starts, emissions, moves), (started, emitted, moved), (weights, masks, scales) = model, counts, trail
+    zero, words = scaled(whole_row(starts, (0, 0), blocks), 0), (len(blocks) + 3) // 4
+    followed, draw = 0, 0.5
     for s in range(len(spans)):
-        string = codes[spans[s, 0] : spans[s, 1]]
-        # Each call is compiled in place, and so for its own constant size.
-        if dim == 32:
-            bits[s] = _expect_string(32, model, counts, string, trail)
-        elif dim == 64:
-            bits[s] = _expect_string(64, model, counts, string, trail)
-        else:
-            bits[s] = _expect_string(dim, model, counts, string, trail)
-        followed += np.int64(trail.edges[len(string)])  # type: ignore[assignment]
-    return followed
+        string, product, bits[s] = codes[spans[s, 0] : spans[s, 1]], 1.0, 0.0
+        ahead = whole_row(starts, (0, 0), blocks)
+        for t in range(len(string)):
+            joint = scaled(ahead, whole_row(emissions, (string[t], 0), blocks))
+            chance, table, ahead = total(joint), min(string[t], len(moves) - 1), zero
+            scales[t], product = np.float32(1) / chance, product * chance
+            store(weights, (t, 0), scaled(joint, scales[t]))
+            if product < TINY:
+                bits[s], product = bits[s] - np.log2(product), 1.0
+            draw += GOLDEN - (draw + GOLDEN >= 1)
+            for word in range(words if t + 1 < len(string) else 0):
+                mask = masks[t, word] = above(joint, np.float32(beam * draw) * chance, word)
+                while mask:
+                    i, mask, followed = 64 * word + trailing_zeros(mask), mask & mask - 1, followed + 1
+                    weight = max(entry(weights, (t, i)), beam)
+                    ahead = add(ahead, weight, whole_row(moves, (table, i, 0), blocks))
+        bits[s] -= np.log2(product)
 
-
-@lean
-def _expect_string(dim: int, model: Triple, counts: Triple, string: np.ndarray, trail: Trail) -> float:
-    (starts, emissions, moves), (started, emitted, moved) = model, counts
-    states, weights, edges, scales, vectors = trail
-    step, kept, bits, product = lanes(vectors), np.uint64(0), 0.0, 1.0
-    for j in range(0, dim, step):
-        store(vectors, (0, j), load(starts, (0, j)))
-    for t in range(len(string)):
-        sums, symbol, table = nothing(vectors), string[t], min(string[t], len(moves) - 1)
-        for j in range(0, dim, step):
-            joint = add(nothing(vectors), load(vectors, (0, j)), load(emissions, (symbol, j)))
-            store(vectors, (0, j), joint)
-            sums = add(sums, 1, joint)
-        chance = total(sums)
-        edges[t], scales[t], product = kept, np.float32(1) / chance, product * chance
-        if product < TINY:
-            bits, product = bits - np.log2(product), 1.0
-        first, scale = kept, scales[t]
-        for j in range(0, dim, step):
-            for i in range(j, j + step if total(load(vectors, (0, j))) * scale > BEAM else j):
-                states[kept], weights[kept] = i, (weight := entry(vectors, (0, i)) * scale)
-                kept += np.uint64(weight > BEAM)
-        for j in range(0, dim if t + 1 < len(string) else 0, 2 * step):
-            a = b = nothing(vectors)
-            for k in range(first, kept):
-                a = add(a, weights[k], load(moves, (table, states[k], j)))
-                b = add(b, weights[k], load(moves, (table, states[k], j + step)))
-            store(vectors, (0, j), a)
-            store(vectors, (0, j + step), b)
-    edges[len(string)] = kept
-
-    # Going back, the two vectors take turns to hold the likelihood of the rest of the string from each state.
-    for t in range(len(string) - 1 if len(started) else -1, -1, -1):
-        symbol, table, now, later = np.uint64(string[t]), min(string[t], len(moves) - 1), t & 1, ~t & 1
-        for j in range(0, dim, step):
-            store(vectors, (now, j), nothing(vectors))
-        for k in range(edges[t], edges[t + 1]):
-            i, weight, onward = states[k], weights[k], np.float32(1)
-            if t + 1 < len(string):
-                sums = nothing(vectors)
-                for j in range(0, dim, step):
-                    rest = load(vectors, (later, j))
-                    sums = add(sums, load(moves, (table, i, j)), rest)
-                    store(moved, (table, i, j), add(load(moved, (table, i, j)), weight, rest))
-                onward = total(sums)
-            vectors[now, i] = onward * scales[t] * emissions[symbol, i]
-            emitted[symbol, i] += weight * onward
+        # The chance of the rest of the string from each state, before and after the state emits its symbol.
+        rest, onward, last = zero, shifted(zero, 1), len(string) - 1
+        for t in range(last if len(started) else -1, -1, -1):
+            symbol, table = (string[t], 0), min(string[t], len(moves) - 1)
+            if t < last:
+                store(weights, (last, 0), zero)  # That row is done with.
+                for word in range(words):
+                    mask = masks[t, word]
+                    while mask:
+                        i, mask = 64 * word + trailing_zeros(mask), mask & mask - 1
+                        move, true = (table, i, 0), entry(weights, (t, i))
+                        weight, chance = max(true, beam), total(scaled(rest, whole_row(moves, move, blocks)))
+                        store(moved, move, add(whole_row(moved, move, blocks), weight, rest))
+                        weights[np.uint64(last), np.uint64(i)] = weight / true * chance
+                onward = whole_row(weights, (last, 0), blocks)
+            rest = scaled(scaled(onward, whole_row(emissions, symbol, blocks)), scales[t])
+            posterior = scaled(onward, whole_row(weights, (t, 0), blocks))
+            store(emitted, symbol, add(whole_row(emitted, symbol, blocks), 1, posterior))
             if t == 0:
-                started[0, i] += weight * onward
-    return bits - np.log2(product)
+                store(started, (0, 0), add(whole_row(started, (0, 0), blocks), 1, posterior))
+    return followed
