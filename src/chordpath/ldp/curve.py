@@ -38,9 +38,8 @@ class Curve(NamedTuple):
         """The mean loss over a window about each centre, cut off at the bounds."""
         area = np.append(0, np.cumsum(np.diff(self.edges) * (self.losses - self.losses.min())))
         low, high = np.clip([centres - width / 2, centres + width / 2], self.edges[0], self.edges[-1])
-        return self.losses.min() + (np.interp(high, self.edges, area) - np.interp(low, self.edges, area)) / (
-            high - low
-        )
+        within = np.interp(high, self.edges, area) - np.interp(low, self.edges, area)
+        return self.losses.min() + within / (high - low)
 
     def best_step(self, ceiling: float, window: float) -> float:
         """The middle of the interval that, with its surroundings, loses least. Zero if all pass `ceiling`.

@@ -192,10 +192,8 @@ def _enter(size: int, table: np.ndarray, best: np.ndarray, before: int, entries:
         s = min(s, size - 4)
         v0, v1, v2, v3 = best[before + s], best[before + s + 1], best[before + s + 2], best[before + s + 3]
         for t in range(len(entries)):
-            one, other = (
-                _higher(v0 + table[s, t], v1 + table[s + 1, t]),
-                _higher(v2 + table[s + 2, t], v3 + table[s + 3, t]),
-            )
+            one = _higher(v0 + table[s, t], v1 + table[s + 1, t])
+            other = _higher(v2 + table[s + 2, t], v3 + table[s + 3, t])
             entries[t] = _higher(entries[t], _higher(one, other))
 
 
@@ -238,31 +236,20 @@ def _forward(
         results = cgutils.alloca_once(builder, ir.DoubleType()), cgutils.alloca_once(builder, ir.DoubleType())
         for width in _WIDTHS:
             with builder.if_then(builder.icmp_signed("==", values[6].nitems, cgutils.intp_t(width))):
-                for result, vector in zip(
-                    results, _forward_in_registers(builder, width, *values), strict=True
-                ):
+                vectors = _forward_in_registers(builder, width, values)
+                for result, vector in zip(results, vectors, strict=True):
                     builder.store(builder.extract_element(vector, cgutils.int32_t(0)), result)
         return context.make_tuple(builder, signature.return_type, list(map(builder.load, results)))
 
     return types.UniTuple(types.float64, 2)(table, scores, size, begin, end, pointers, last, tie), build
 
 
-def _forward_in_registers(
-    builder: Any,
-    width: int,
-    table: Any,
-    scores: Any,
-    size: Any,
-    begin: Any,
-    end: Any,
-    pointers: Any,
-    last: Any,
-    tie: Any,
-) -> tuple[Any, Any]:
+def _forward_in_registers(builder: Any, width: int, arguments: list) -> tuple[Any, Any]:
     """Write the forward pass as instructions on vectors, which numba would pass through memory at each level.
 
     A level's best is taken away one level late, so that nothing waits for it.
     """
+    table, scores, size, begin, end, pointers, last, tie = arguments
     vector, lanes, number = ir.VectorType(ir.DoubleType(), width), range(width), cgutils.intp_t
 
     def place(array: Any, at: Any, kind: Any = vector) -> Any:
@@ -300,22 +287,16 @@ def _forward_in_registers(
         offers = [builder.fadd(shuffled(before, [source] * width), rows[source]) for source in lanes]
         top, own = highest(*offers), builder.load(place(scores, builder.mul(loop.index, size)), align=8)
         builder.store(builder.fadd(top, builder.fsub(own, add_gain(before))), best)
-        bar = builder.fsub(
-            top, builder.fmul(everywhere(tie), builder.fadd(builder.load(scale), magnitude(top)))
-        )
-        chosen = vector([width - 1] * width)
+        slack = builder.fmul(everywhere(tie), builder.fadd(builder.load(scale), magnitude(top)))
+        bar, chosen = builder.fsub(top, slack), vector([width - 1] * width)
         for source in reversed(lanes[:-1]):
-            chosen = builder.select(
-                builder.fcmp_ordered(">=", offers[source], bar), vector([source] * width), chosen
-            )
-        chosen = builder.trunc(
-            builder.fptosi(chosen, ir.VectorType(cgutils.int32_t, width)),
-            ir.VectorType(cgutils.int8_t, width),
-        )
+            ties = builder.fcmp_ordered(">=", offers[source], bar)
+            chosen = builder.select(ties, vector([source] * width), chosen)
+        chosen = builder.fptosi(chosen, ir.VectorType(cgutils.int32_t, width))
+        chosen = builder.trunc(chosen, ir.VectorType(cgutils.int8_t, width))
         builder.store(chosen, place(pointers, builder.mul(loop.index, number(width)), chosen.type), align=1)
-    builder.store(
-        builder.fsub(builder.load(best), add_gain(builder.load(best))), place(last, number(0)), align=8
-    )
+    final = builder.load(best)
+    builder.store(builder.fsub(final, add_gain(final)), place(last, number(0)), align=8)
     return builder.load(score), builder.load(scale)
 
 

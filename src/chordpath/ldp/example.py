@@ -13,10 +13,8 @@ from chordpath.ldp.decoding import Path, arcs_of, decode
 from chordpath.ldp.trellis import Trellis, packed
 from chordpath.ldp.wiring import shared
 
-_SHORT, _PACK = (
-    1 << 15,
-    1 << 17,
-)  # Nodes. Packs stay in the cache, and there are enough to share among threads.
+# In nodes. Packs stay in the cache, and there are enough to share among threads.
+_SHORT, _PACK = 1 << 15, 1 << 17
 
 Table = ArrayLike | Sequence[ArrayLike]
 Loss = Table | Callable[[np.ndarray], float]
@@ -87,9 +85,8 @@ class Example:
 
 def summed_loss(examples: Sequence[Example], theta: np.ndarray, mapper: Callable = map) -> float:
     """The sum is exact, so it is the same however the examples are packed."""
-    return math.fsum(
-        np.concatenate(list(mapper(lambda example: example.losses_at(theta), examples))).tolist()
-    )
+    losses = mapper(lambda example: example.losses_at(theta), examples)
+    return math.fsum(np.concatenate(list(losses)).tolist())
 
 
 def pack(examples: Sequence[Example]) -> list[Example]:
@@ -101,9 +98,8 @@ def pack(examples: Sequence[Example]) -> list[Example]:
             alone.append(example)
         else:
             arcs = trellis.shortcut and (trellis.wiring.kind, trellis.arcs.features, trellis.arcs.constants)
-            alike[
-                trellis.states, bool(len(example.arc_loss)), *(part.tobytes() for part in arcs or ())
-            ].append(example)
+            kind = trellis.states, bool(len(example.arc_loss)), *(part.tobytes() for part in arcs or ())
+            alike[kind].append(example)
     for group in alike.values():
         nodes = sum(len(example.node_loss) for example in group)
         edges = np.linspace(0, len(group), nodes // _PACK + 2).astype(int)

@@ -110,9 +110,8 @@ class Box:
         directions = checks.numbers("directions", directions, ("d", trellis.dimension)).astype(np.float64)
         if not 1 <= len(directions) <= MOST_DIRECTIONS:
             raise ValueError(f"there must be 1 to {MOST_DIRECTIONS} directions, not {len(directions)}")
-        sides = np.broadcast_to(
-            checks.numbers("bounds", bounds, (2,), (len(directions), 2)), (len(directions), 2)
-        )
+        shape = len(directions), 2
+        sides = np.broadcast_to(checks.numbers("bounds", bounds, (2,), shape), shape)
         low, high = np.transpose([checks.interval(side.tolist()) for side in sides])
         self.trellis, self.budget = trellis, checks.count("budget", budget)
         self.middle, self.half = (low + high) / 2, (high - low) / 2
@@ -147,16 +146,11 @@ class Box:
             for slot in range(wiring.hubs + len(own) if n else 0):
                 arcs = np.arange(*wiring.first[wiring.steps[n - 1, 0] + slot :][:2])
                 lines = np.pad(self.arcs[wiring.rows(arcs, n - 1)], ((0, 0), (0, 1)))
-                offers = [
-                    front[source] + line for source, line in zip(wiring.source[arcs], lines, strict=True)
-                ]
+                offers = [front[i] + line for i, line in zip(wiring.source[arcs], lines, strict=True)]
                 front.append(self._filtered(np.concatenate([front[0][:0], *offers])))
-            entries = (
-                front[before + wiring.hubs :] if n else [np.append(0 * self.half, [0, -1])[None]] * len(own)
-            )
-            entries = [
-                rows if plane[0] > -np.inf else rows[:0] for rows, plane in zip(entries, own, strict=True)
-            ]
+            root = np.append(0 * self.half, [0, -1])[None]
+            entries = front[before + wiring.hubs :] if n else [root] * len(own)
+            entries = [rows if own[i, 0] > -np.inf else rows[:0] for i, rows in enumerate(entries)]
             counts = [len(rows) for rows in entries]
             states, rows = np.repeat(np.arange(len(own)), counts), np.concatenate(entries)
             planes = rows[:, :-1] + own[states]

@@ -76,9 +76,8 @@ class Pass:
         self.sizes = np.zeros(self.trellis.levels, np.int64)  # Segments carried on from each level.
         a, b = self.trellis.arcs.scores(self.theta), self.trellis.arcs.slopes(self.direction)
         self._group_reach = _group_reach(example, a, b)
-        self._arcs = recursion.Arcs(
-            a, b, example.arc_loss, example.arc_shift, _level_reach(self.trellis, a, b)
-        )
+        reach = _level_reach(self.trellis, a, b)
+        self._arcs = recursion.Arcs(a, b, example.arc_loss, example.arc_shift, reach)
         self._widths = np.diff(example.wiring.node)
         slots = 2 * self._widths.max() + example.wiring.hubs
         pool, spans = np.empty(16 * slots + 256, SEGMENT), np.zeros((slots, 2), np.int64)
@@ -120,9 +119,8 @@ class Pass:
         envelope = Envelope(edges, intercepts, slopes, losses, self.trellis, self.theta, self.direction)
         if self.example.path_loss:
             thetas = self.theta + envelope.steps[:, None] * self.direction
-            return replace(
-                envelope, losses=np.array([self.example.losses_at(theta).sum() for theta in thetas])
-            )
+            losses = np.array([self.example.losses_at(theta).sum() for theta in thetas])
+            return replace(envelope, losses=losses)
         return envelope
 
     @property
@@ -130,17 +128,10 @@ class Pass:
         return max(self.bounds[0], -LARGEST), min(self.bounds[1], LARGEST)
 
     def _take(self, nodes: recursion.Nodes, until: int) -> None:
-        pool, levels = self._front.pool, (self.level, until)
+        pool, levels, bounds = self._front.pool, (self.level, until), self._finite_bounds
         common = np.empty(len(pool) + 32 * (until - self.level), SEGMENT)
         self.level, written, full = recursion.advance(
-            self.example.wiring,
-            self._arcs,
-            nodes,
-            self._front,
-            levels,
-            self._finite_bounds,
-            self.share,
-            common,
+            self.example.wiring, self._arcs, nodes, self._front, levels, bounds, self.share, common
         )
         rows = common[:written].view(np.float64).reshape(-1, 4)
         if self.share:
@@ -188,21 +179,16 @@ def _total(
     # Sum outwards from the step nearest zero, so that the large scores far away cost no precision there.
     origin = np.clip(0.0, bounds[0], np.nextafter(bounds[1], -np.inf))
     middle = np.searchsorted(at, origin, "right")
-    outwards = [
-        -np.cumsum(changes[:middle][::-1], axis=0)[::-1],
-        np.zeros((1, 3)),
-        np.cumsum(changes[middle:], axis=0),
-    ]
-    totals = lines[(begins <= origin) & (origin < ends)].sum(axis=0) + np.concatenate(outwards)
+    before, after = -changes[:middle][::-1].cumsum(axis=0)[::-1], changes[middle:].cumsum(axis=0)
+    totals = lines[(begins <= origin) & (origin < ends)].sum(axis=0) + np.vstack([before, np.zeros(3), after])
     # Changes that only rounding sets apart are one breakpoint, or none if they cancel. What is left once
     # they have cancelled bends less, and is less sure of its place: hence the second round.
     bends, afters = changes[:, 1], np.arange(1, len(at) + 1)
     for _ in range(2):
         sizes = np.where(np.abs(bends) > ties[1], np.abs(bends), ties[1] / TIE)
         apart = np.diff(at) * np.maximum(sizes[:-1], sizes[1:]) > ties[0] + ties[1] * np.abs(at[1:])
-        firsts, lasts = (
-            np.flatnonzero(marks[: len(at)]) for marks in (np.append(True, apart), np.append(apart, True))
-        )
+        firsts = np.flatnonzero(np.append(True, apart)[: len(at)])
+        lasts = np.flatnonzero(np.append(apart, True)[: len(at)])
         bends = np.add.reduceat(bends, firsts)
         real = np.abs(bends) > ties[1]
         at, bends, afters = at[firsts[real]], bends[real], afters[lasts[real]]

@@ -35,9 +35,8 @@ class Space:
 
         # Where nothing sets the scale of the weights, it has no effect on any path: keep the one given.
         tied = np.abs(rules @ start) > _NOTHING * (np.abs(rules) @ np.abs(start))
-        self._norm = (
-            0.0 if self._constant or tied.any() or start[held].any() else float(np.linalg.norm(start))
-        )
+        scaled = self._constant or tied.any() or start[held].any()
+        self._norm = 0.0 if scaled else float(np.linalg.norm(start))
 
         free = np.isin(np.arange(size), held, invert=True) & ((counts > 0) | rules.any(axis=0))
         rules = rules * free / self.units

@@ -1,6 +1,7 @@
 """One step of training: where along a line, or within a block of directions, the weights should go."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -43,16 +44,8 @@ def smooth_optimum(
 
     def lead(place: np.ndarray, *bonuses: float) -> tuple[float, np.ndarray]:
         weights = origin + unit * place @ basis
-        high, low = (
-            sum(
-                mapper(
-                    lambda example, bonus=bonus: example.best_at(weights, bonus * unit / spread, noise),
-                    examples,
-                )
-            )
-            for bonus in bonuses
-        )
-        gap = np.subtract(high, low)
+        high, low = (_summed_best(examples, mapper, weights, each * unit / spread, noise) for each in bonuses)
+        gap = high - low
         return gap[0] / unit / levels, basis @ gap[1:] / levels
 
     place = np.zeros(len(basis))
@@ -60,6 +53,10 @@ def smooth_optimum(
         options = {"maxfun": calls + len(basis), "maxls": 8, "maxcor": 20}
         place = minimize(lead, place, bonuses, jac=True, method="L-BFGS-B", options=options).x
     return space.rescaled(origin + unit * place @ basis)
+
+
+def _summed_best(examples: Sequence[Example], mapper: Callable, *arguments: Any) -> np.ndarray:
+    return np.asarray(sum(mapper(lambda example: example.best_at(*arguments), examples)))
 
 
 def _loss_spread(examples: Sequence[Example]) -> float:
@@ -78,9 +75,8 @@ def line_step(
 ) -> np.ndarray:
     """[1] the best step that loses no more than `ceiling`: within `reach`, unless little changes there."""
     for wider in _WIDENINGS:
-        curve = Curve.total(
-            search_all(examples, theta, direction, (-wider * reach, wider * reach), beam, mapper)
-        )
+        bounds = -wider * reach, wider * reach
+        curve = Curve.total(search_all(examples, theta, direction, bounds, beam, mapper))
         seen = np.ptp(curve.edges) / (2 * wider * reach)  # A beam keeps only a part of the range.
         if len(curve.losses) > max(1, _FEWEST_INTERVALS * seen):
             break
@@ -113,14 +109,11 @@ def block_step(
     widths = np.array([corners.std(axis=0).min() for regions in found for corners in regions.vertices])
     widest = np.argsort(-widths, kind="stable")[:_CANDIDATES]
     # Examples often share a border, where the path is a matter of ties: stand a little off any such.
-    centres, widths = (
-        centres[widest] + 1e-6 * widths[widest, None] * np.sqrt([2, 3, 5])[: len(directions)],
-        widths[widest],
-    )
+    widths = widths[widest]
+    centres = centres[widest] + 1e-6 * widths[:, None] * np.sqrt([2, 3, 5])[: len(directions)]
     losses, offsets = loss_at(centres), np.eye(len(directions)) * smoothing * reach
-    around = np.mean(
-        [losses, *(loss_at((centres + side).clip(-reach, reach)) for side in (*offsets, *-offsets))], axis=0
-    )
+    nearby = [loss_at((centres + side).clip(-reach, reach)) for side in (*offsets, *-offsets)]
+    around = np.mean([losses, *nearby], axis=0)
     best = choose(losses, around, widths, ceiling)
     return np.zeros(len(directions)) if best is None else centres[best]
 
@@ -142,7 +135,7 @@ def conjugate_directions(
     """Moves that lead downhill, and conjugate directions that span `basis`, the flatter ones longer."""
 
     def features(weights: np.ndarray, bonus: float = 0.0) -> np.ndarray:
-        return basis @ sum(mapper(lambda example: example.best_at(weights, bonus)[1:], examples))
+        return basis @ _summed_best(examples, mapper, weights, bonus)[1:]
 
     here = features(theta)
     curvature = np.array([features(theta + _PROBE * reach * row) - here for row in basis])

@@ -228,11 +228,8 @@ class Descent:
             if idle == settings.patience:
                 return
             usual = np.sqrt(np.mean(np.square(strides)))
-            reach = float(
-                np.clip(
-                    max(3 * usual, (1.5 if idle and not warm else 0.6) * reach), _LEAST_REACH, _MOST_REACH
-                )
-            )
+            least = (1.5 if idle and not warm else 0.6) * reach
+            reach = float(np.clip(max(3 * usual, least), _LEAST_REACH, _MOST_REACH))
 
     def _jump(self) -> bool:
         """Move to the `smooth_optimum` if it is clearly better, on any validation examples too."""
@@ -284,10 +281,8 @@ class Descent:
     def _offer(self, theta: np.ndarray | None) -> bool:
         """Move to `theta` unless Viterbi finds that it loses more. Either way the history gains a step."""
         now = self.history[-1]
-        if (
-            theta is not None
-            and (loss := summed_loss(self.examples, theta, self.settings.mapper)) <= now.loss
-        ):
+        loss = np.inf if theta is None else summed_loss(self.examples, theta, self.settings.mapper)
+        if theta is not None and loss <= now.loss:
             self.history.append(self._measured(theta, loss))
             return True
         self.history.append(replace(now, seconds=time.perf_counter() - self._began))

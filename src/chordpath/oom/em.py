@@ -61,9 +61,7 @@ class Fit:
     starts: np.ndarray  # [state]
     smoothing: float = 2.0  # Counts added to each state, shared out as the moves of all states are.
     hmm: bool = False  # Whether the symbol and the next state are independent, given the state.
-    actions: int = (
-        1  # The symbols fall into so many equal groups, and only the choice within one is modelled.
-    )
+    actions: int = 1  # The symbols fall into so many equal groups. Only the choice within one is modelled.
 
     @property
     def dim(self) -> int:

@@ -166,9 +166,8 @@ class OOM:
         codes = self._hidden_codes(data)
         places = np.flatnonzero(self._positions(codes))
         emissions = self.tables.operators.sum(axis=2)[:, : self.dim]
-        joint = (
-            run(self.tables, codes, self.initial, trace=True).states[places - 1] * emissions[codes[places]]
-        )
+        before = run(self.tables, codes, self.initial, trace=True).states[places - 1]
+        joint = before * emissions[codes[places]]
         if not (sums := joint.sum(axis=1, keepdims=True)).all():
             raise InputError("the model gives the sequence no chance")
         return joint / sums
@@ -224,11 +223,8 @@ class OOM:
 
     def _draw(self, state: np.ndarray, seed: int | None, length: int, ends: float) -> np.ndarray:
         """The codes of `length` symbols, or fewer once so many whole strings have ended."""
-        random, chunks, size = (
-            np.random.default_rng(seed),
-            [np.empty(0, np.int16)],
-            64 if self.whole else CHUNK,
-        )
+        random, size = np.random.default_rng(seed), 64 if self.whole else CHUNK
+        chunks = [np.empty(0, np.int16)]
         while length > 0 and ends > 0:
             chunks.append(np.empty(min(size, length), np.int16))
             state = run(self.tables, chunks[-1], state, draws=random.random(len(chunks[-1]))).state

@@ -27,12 +27,10 @@ def clustered(model: OOM, coded: Coded, dim: int, random: np.random.Generator) -
     counts, known = np.zeros((symbols, dim, dim)), np.flatnonzero(codes[1:] >= 0)
     np.add.at(counts, (codes[known + 1], labels[known], labels[known + 1]), 1)
     # EM cannot revive a move that has no count, nor part two states that are alike.
-    counts += np.outer(counts.sum(axis=(1, 2)) + 1, counts.sum(axis=(0, 2)) + 1)[:, :, None] * random.uniform(
-        0, 0.2 / dim / len(codes), counts.shape
-    )
-    return Fit(
-        counts * len(coded.codes) / len(codes), np.bincount(labels[codes == START], minlength=dim) * 1.0
-    )
+    noise = random.uniform(0, 0.2 / dim / len(codes), counts.shape)
+    counts += np.outer(counts.sum(axis=(1, 2)) + 1, counts.sum(axis=(0, 2)) + 1)[:, :, None] * noise
+    starts = np.bincount(labels[codes == START], minlength=dim) * 1.0
+    return Fit(counts * len(coded.codes) / len(codes), starts)
 
 
 def reduced(fit: Fit, coded: Coded, dim: int) -> Fit:
@@ -65,14 +63,9 @@ def _most_dispensable(
         if bounds[state] > least:
             break
         others, mixture = np.delete(np.arange(len(shares)), state), np.zeros(len(shares))
-        if (
-            len(others) > MANY_STATES
-        ):  # Try those that are most alike, or weigh most if parts may be negative.
-            ranks = (
-                np.argsort(key[others])[:12]
-                for key in (-likeness[state] / np.diag(likeness) ** 0.5, inverse[state])
-            )
-            others = others[np.union1d(*ranks)]
+        if len(others) > MANY_STATES:  # Try those most alike, or that weigh most if parts may be negative.
+            keys = -likeness[state] / np.diag(likeness) ** 0.5, inverse[state]
+            others = others[np.union1d(*(np.argsort(key[others])[:12] for key in keys))]
         mixture[others], distance = nnls(vectors[:, others], vectors[:, state], maxiter=50 * len(shares))
         misfits[state] = distance**2 * (1 - 1e-6)
         if shares[state] * distance**2 < least:

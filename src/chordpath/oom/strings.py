@@ -36,12 +36,10 @@ class Candidate(NamedTuple):
     def loss(self) -> float:
         return float(self.bits.sum())
 
-    def doubt(self, other: "Candidate") -> float:
-        """The standard error of the difference between two losses."""
-        return float((self.bits - other.bits).std() * np.sqrt(len(self.bits)))
-
     def clearly_beats(self, other: "Candidate", errors: float = 1) -> bool:
-        return other.loss - self.loss > 1 + errors * self.doubt(other)
+        """By more than a bit and so many standard errors."""
+        gains = other.bits - self.bits
+        return bool(gains.sum() > 1 + errors * gains.std() * np.sqrt(len(gains)))
 
 
 def _best(candidates: Iterable[Candidate]) -> Candidate:
