@@ -188,7 +188,8 @@ class Descent:
         settings: Settings,
     ) -> None:
         self._given, self.settings = examples, settings
-        self.examples = examples if settings.block > 1 else pack(examples)  # Regions multiply in a pack.
+        # In a pack, regions multiply, and a beam would narrow before it had seen any of the later examples.
+        self.examples = examples if settings.block > 1 or settings.beam else pack(examples)
         self.validation = pack(validation)
         self._began = time.perf_counter()
         self._starts: list[np.ndarray] = []  # Of the last two sweeps.
