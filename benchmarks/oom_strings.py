@@ -16,7 +16,7 @@ from chordpath.oom.em import Fit
 from chordpath.oom.strings import MOST_STATES, mixed, spans_of
 from chordpath.oom.symbols import encode_strings
 
-SEEDS = range(100, 120)  # The learner was tuned on 0 to 21.
+SEEDS = range(100, 120)  # The learner was tuned on seeds below 100.
 STOP = -1
 
 

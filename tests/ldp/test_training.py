@@ -38,6 +38,11 @@ def test_the_loss_falls_and_no_step_raises_it(options):
     assert np.linalg.norm(result.theta) == pytest.approx(np.linalg.norm(START))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_beam_follows_all_of_several_short_examples(seed):
+    assert train(taught(0), START, search="beam", jump=False, seed=seed, threads=1).loss < 0.5
+
+
 def test_a_large_set_starts_from_a_sample():
     examples = taught(0, count=24, levels=500, noise=0.2)
     start, first, *_ = train(examples, START, sweeps=3, threads=1).history

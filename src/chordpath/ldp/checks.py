@@ -31,7 +31,7 @@ def numbers(
         array = np.asarray(values)
         if array.dtype not in _COMPACT:
             array = array.astype(np.float64, casting="same_kind", copy=False)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"{name} must be a rectangular array of real numbers") from None
     if not any(_fits(array.shape, shape) for shape in shapes):
         wanted = " or ".join(f"[{', '.join(map(str, shape))}]" for shape in shapes)

@@ -21,7 +21,7 @@ class Curve(NamedTuple):
     losses: np.ndarray  # [K]
 
     @classmethod
-    def total(cls, envelopes: Sequence[StepFunction]) -> "Curve":
+    def total(cls, envelopes: Sequence[StepFunction]) -> Curve:
         """The sum of envelopes with the same bounds. Neighbouring intervals of equal loss are joined."""
         low, high = envelopes[0].edges[[0, -1]]
         at = np.concatenate([[low], *(envelope.edges[1:-1] for envelope in envelopes)])

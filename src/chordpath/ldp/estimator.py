@@ -123,8 +123,7 @@ def _example(trellis: Trellis, name: str, labels: ArrayLike, cost: Cost) -> Exam
     if callable(cost):
         return Example(trellis, lambda states: float(np.sum(cost(truth[known], states[known]))))
     if cost is None:
-        table = (truth[:, None] != np.arange(sizes.max())) & known[:, None]
-        table = table.view(np.uint8)
+        table = ((truth[:, None] != np.arange(sizes.max())) & known[:, None]).view(np.uint8)
     else:
         matrix = checks.numbers("loss", cost, (trellis.states or "S",) * 2)
         if min(matrix.shape) < sizes.max():

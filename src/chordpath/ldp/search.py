@@ -84,7 +84,7 @@ class Pass:
         self._front = recursion.Front(pool, spans, np.array([0, 0, 0, TIE]), self.sizes, np.zeros((slots, 4)))
         self._common: list[np.ndarray] = []  # Rows of begin, end, intercept, slope and loss.
 
-    def advance(self, stop: int) -> "Pass":
+    def advance(self, stop: int) -> Pass:
         """Take in the levels before `stop`."""
         wiring, terms = self.example.wiring, self.trellis.nodes
         while self.level < stop:

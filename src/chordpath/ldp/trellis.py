@@ -30,7 +30,7 @@ class Terms:
     constant: np.ndarray | None  # [rows]
 
     @classmethod
-    def of(cls, features: np.ndarray, constant: np.ndarray) -> "Terms":
+    def of(cls, features: np.ndarray, constant: np.ndarray) -> Terms:
         columns = features.reshape(constant.size, features.shape[-1]).T.copy()
         return cls(columns, constant.ravel() if constant.any() else None)
 
@@ -126,7 +126,7 @@ class Trellis:
         *,
         node_constant: ArrayLike | None = None,
         arc_constant: ArrayLike | None = None,
-    ) -> "Trellis":
+    ) -> Trellis:
         """Any state may follow any other.
 
         `node_features` is [N, S, D] and `node_constant` [N, S]. `arc_features` is [S, S, D] and
@@ -159,7 +159,7 @@ class Trellis:
         node_constant: ArrayLike | None = None,
         within_constant: ArrayLike | None = None,
         between_constant: ArrayLike | None = None,
-    ) -> "Trellis":
+    ) -> Trellis:
         """States fall into groups, and an arc between two groups depends on the groups alone.
 
         `groups` [S] numbers each state's group. Arcs inside a group are read from `within_features`
@@ -190,7 +190,7 @@ class Trellis:
         *,
         node_constant: ArrayLike | None = None,
         kind_constant: ArrayLike | None = None,
-    ) -> "Trellis":
+    ) -> Trellis:
         """Each step has R kinds of arc, as between the candidates that pruning leaves on two levels.
 
         `kinds` [N - 1, S, S] picks each arc's row of `kind_features` [N - 1, R, D] and `kind_constant`.
@@ -211,7 +211,7 @@ class Trellis:
         *,
         node_constant: Sequence[ArrayLike] | None = None,
         arc_constant: Sequence[ArrayLike] | None = None,
-    ) -> "Trellis":
+    ) -> Trellis:
         """Each level has its own nodes, and only the arcs listed exist. Every argument is a list.
 
         `node_features[n]` is [S_n, D]. `arcs[n]` is [A_n, 2]: a node of level n and a node of level n + 1.
@@ -238,7 +238,7 @@ class Trellis:
     @classmethod
     def _uniform(
         cls, nodes: Terms, levels: int, kinds: np.ndarray, features: np.ndarray, constant: np.ndarray
-    ) -> "Trellis":
+    ) -> Trellis:
         """The same arcs at every step. One more row, which scores nothing, serves any arcs into hubs."""
         if shortcut := wiring.through_hubs(levels, kinds, constant > -np.inf, free=len(constant)):
             features, constant = np.pad(features, ((0, 1), (0, 0))), np.append(constant, 0.0)

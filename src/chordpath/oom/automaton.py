@@ -28,12 +28,12 @@ class Automaton:
     smoothing: float = 0.7  # Counts added to the moves of each state and symbol, if they have one successor.
 
     @classmethod
-    def of(cls, fit: Fit, *, hmm: bool = False) -> "Automaton":
+    def of(cls, fit: Fit, *, hmm: bool = False) -> Automaton:
         counts = np.pad(fit.counts, ((0, 0), *[(0, -fit.dim % LANES)] * 2)).astype(np.float32)
         moves = counts[:-1].sum(axis=0, keepdims=True) if hmm else counts[:-1]
         return cls(counts[-1].sum(axis=0, keepdims=True), counts.sum(axis=2), moves, fit.dim)
 
-    def resized(self, fit: Fit) -> "Automaton":
+    def resized(self, fit: Fit) -> Automaton:
         """One of this kind, with the states of `fit`."""
         return replace(Automaton.of(fit, hmm=self.hmm), discount=self.discount, smoothing=self.smoothing)
 
@@ -45,7 +45,7 @@ class Automaton:
     def counts(self) -> tuple[np.ndarray, ...]:
         return self.starts, self.emissions, self.moves
 
-    def with_counts(self, counts: Iterable[np.ndarray]) -> "Automaton":
+    def with_counts(self, counts: Iterable[np.ndarray]) -> Automaton:
         starts, emissions, moves = counts
         return replace(self, starts=starts, emissions=emissions, moves=moves)
 

@@ -22,7 +22,7 @@ class NGram(NamedTuple):
     discount: float
 
     @classmethod
-    def fit(cls, coded: Coded, highest: int = 10) -> "NGram":
+    def fit(cls, coded: Coded, highest: int = 10) -> NGram:
         """With the n and the discount that a hold-out prefers."""
         holdout = Holdout(coded)
         losses = _losses(holdout.training, holdout.held, highest, DISCOUNTS)

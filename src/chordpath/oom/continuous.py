@@ -22,7 +22,7 @@ class ContinuousOOM:
     @classmethod
     def from_rates(
         cls, rates: ArrayLike, emissions: ArrayLike, *, symbols: Iterable[Hashable] = ()
-    ) -> "ContinuousOOM":
+    ) -> ContinuousOOM:
         """A stationary jump process, seen through `emissions`. `rates[from, to]` counts off the diagonal."""
         jumps = np.array(rates, float, ndmin=2)
         np.fill_diagonal(jumps, 0)
@@ -33,7 +33,7 @@ class ContinuousOOM:
         return cls(drift.T, replace(from_hmm(stay, emissions, symbols=symbols), initial=initial))
 
     @classmethod
-    def from_sampled(cls, model: OOM, interval: float = 1.0) -> "ContinuousOOM":
+    def from_sampled(cls, model: OOM, interval: float = 1.0) -> ContinuousOOM:
         """The slowest process that is `model` when looked at once every `interval`."""
         from scipy.linalg import logm
 

@@ -34,7 +34,7 @@ class Tables(NamedTuple):
         novelty: float,
         unions: np.ndarray,
         whole: bool,
-    ) -> "Tables":
+    ) -> Tables:
         count = len(operators)
         unions = np.vstack([unions, np.ones((-CUT, count))])
         unions[[GAP, UNKNOWN], -1] = not whole  # A missing symbol of a whole string is not its end.

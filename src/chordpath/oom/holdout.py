@@ -22,7 +22,7 @@ class Judged(NamedTuple):
     def loss(self) -> float:
         return float(self.bits.sum())
 
-    def clearly_beats(self, other: "Judged", errors: float = 1) -> bool:
+    def clearly_beats(self, other: Judged, errors: float = 1) -> bool:
         """By more than so many standard errors, and a bit for each dimension more that it has."""
         gains = other.bits - self.bits
         return bool(

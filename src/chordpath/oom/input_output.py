@@ -56,7 +56,7 @@ class InputOutputOOM:
         *,
         actions: Iterable[Hashable] = (),
         observations: Iterable[Hashable] = (),
-    ) -> "InputOutputOOM":
+    ) -> InputOutputOOM:
         """The model of a partially observable Markov decision process.
 
         Args:
@@ -80,7 +80,7 @@ class InputOutputOOM:
         return cls(replace(joint, initial=start))
 
     @classmethod
-    def load(cls, path: str | Path) -> "InputOutputOOM":
+    def load(cls, path: str | Path) -> InputOutputOOM:
         with reading(path):
             return cls(OOM.load(path))
 

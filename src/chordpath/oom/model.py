@@ -73,7 +73,7 @@ class OOM:
         vars(self).update(operators=operators, initial=initial, symbols=symbols)
 
     @classmethod
-    def with_sum(cls, operators: ArrayLike, initial: ArrayLike, weights: ArrayLike, **rest: Any) -> "OOM":
+    def with_sum(cls, operators: ArrayLike, initial: ArrayLike, weights: ArrayLike, **rest: Any) -> OOM:
         """The model whose probabilities are `weights @ ... @ initial`, moved to a basis of plain sums."""
         model, weights = cls(np.asarray(operators), np.asarray(initial), **rest), np.asarray(weights, float)
         if weights.shape != model.initial.shape or not weights.any():
@@ -81,7 +81,7 @@ class OOM:
         return model.transformed(summing_basis(weights))
 
     @classmethod
-    def load(cls, path: str | Path) -> "OOM":
+    def load(cls, path: str | Path) -> OOM:
         with reading(path):
             operators, initial, weights, symbols, floor, novelty = storage.read(path)
             model = cls.with_sum(operators, initial, weights, symbols=symbols, floor=floor, novelty=novelty)
@@ -126,7 +126,7 @@ class OOM:
         waiting = np.linalg.matrix_power(self.operators.sum(axis=0), steps - 1)
         return waiting @ self.operators[self._members(event)].sum(axis=0)
 
-    def transformed(self, basis: ArrayLike) -> "OOM":
+    def transformed(self, basis: ArrayLike) -> OOM:
         """The same process with every state multiplied by `basis`, whose columns must sum to 1."""
         basis = np.asarray(basis, float)
         return replace(

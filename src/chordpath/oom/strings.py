@@ -3,6 +3,7 @@
 As for sequences, EM starts with too many states, from the clusters of a rough model's predictions, and the
 spare ones are dropped. The result then serves as the rough model of another round. The strings seldom
 settle which of these automata is right, and then a mixture of them predicts better than any one.
+On a small sample, noisy steps then wander on to automata that EM would not reach, and those join the mixture.
 """
 
 from collections.abc import Iterable
@@ -25,6 +26,7 @@ FIRST_STATES, MOST_STATES, MOST_MIXED = 80, 144, 256
 BATCH = 20_000  # Symbols in a step of the search.
 STRETCH = 40  # Steps between two looks at the hold-out.
 ROUNDS = 5
+SHAKEN_PARTS = 24  # With batches of this share of a sample, the noise finds moves and kills few true ones.
 WORK = 6e10  # No round begins after this many multiplications, which take a few seconds.
 
 
@@ -36,7 +38,7 @@ class Candidate(NamedTuple):
     def loss(self) -> float:
         return float(self.bits.sum())
 
-    def clearly_beats(self, other: "Candidate", errors: float = 1) -> bool:
+    def clearly_beats(self, other: Candidate, errors: float = 1) -> bool:
         """By more than a bit and so many standard errors."""
         gains = other.bits - self.bits
         return bool(gains.sum() > 1 + errors * gains.std() * np.sqrt(len(gains)))
@@ -114,7 +116,9 @@ class _Search:
             found += self._developed(Automaton.of(start, hmm=best.hmm), limit)
             if not _mixture(found)[1].clearly_beats(before):
                 break
-        return found
+        kind = _best(found).automaton.hmm
+        first = next(c.automaton for c in found if c.automaton.hmm == kind and c.automaton.dim <= limit)
+        return found + self._shaken(first)
 
     def finished(self, automaton: Automaton) -> Automaton:
         """After it has seen all the strings. Without a discount, many more steps would only overfit."""
@@ -129,6 +133,17 @@ class _Search:
         pruned = pruned if pruned.automaton.discount else self._tuned(pruned)
         spare = pruned.loss < grown.loss and 2 * pruned.automaton.dim < grown.automaton.dim
         return [pruned] if spare else [grown, pruned]
+
+    def _shaken(self, automaton: Automaton) -> list[Candidate]:
+        """Two places on a walk of noisy steps with little smoothing, which lasts while the hold-out gains."""
+        batch = np.diff(self.training).sum() // SHAKEN_PARTS
+        if not BATCH / 20 < batch < BATCH * 2 / 3:  # A larger sample's search has had as much noise.
+            return []
+        steps = self.trainer.steps(replace(automaton, discount=0, smoothing=0.17), self.training, batch)
+        walk: list[Candidate] = []
+        while len(walk) < 3 or (len(walk) < 9 and walk[-1].loss < walk[-3].loss - 3):
+            walk.append(self._judged(replace(mean(islice(steps, 3 * STRETCH)), smoothing=0.5)))
+        return [walk[-3], walk[-1]]
 
     def _tuned(self, candidate: Candidate) -> Candidate:
         """Without the moves that are chance, unless the hold-out would rather have them smoothed."""

@@ -44,14 +44,14 @@ class Coded:
         size = len(self.symbols) - CUT
         return np.sum([np.bincount(chunk - CUT, minlength=size) for chunk in self.chunks()], axis=0)[-CUT:]
 
-    def excerpt(self, length: int) -> "Coded":
+    def excerpt(self, length: int) -> Coded:
         """About `length` codes, in stretches spread evenly over the whole."""
         if len(self.codes) <= length:
             return self
         starts = np.linspace(0, len(self.codes) - length // 50, 50).astype(int)
         return self._joined(self.codes[start : start + length // 50] for start in starts)
 
-    def split(self) -> tuple["Coded", "Coded"]:
+    def split(self) -> tuple[Coded, Coded]:
         """Seven eighths to learn from and an eighth to judge by, interleaved in case the source drifts."""
         count = 8 * min(max(len(self.codes) // 2000, 1), 8)
         edges, starts = np.linspace(0, len(self.codes), count + 1), np.flatnonzero(self.codes == START)
@@ -62,7 +62,7 @@ class Coded:
         cycles = [parts[i : i + 8] for i in range(0, len(parts), 8)]
         return self._joined(np.concatenate(c[:7]) for c in cycles), self._joined(c[7] for c in cycles)
 
-    def _joined(self, stretches: Iterable[np.ndarray]) -> "Coded":
+    def _joined(self, stretches: Iterable[np.ndarray]) -> Coded:
         return Coded(np.concatenate([behind_cut(part) for part in stretches]), self.symbols)
 
 

@@ -61,7 +61,7 @@ class Counts(NamedTuple):
     notes: np.ndarray  # [N, 3, 12] by metrical position and pitch class
 
     @classmethod
-    def of(cls, piece: Piece, level: Level) -> "Counts":
+    def of(cls, piece: Piece, level: Level) -> Counts:
         bounds = frame_bounds(piece, level)
         return cls(bounds, position_counts(piece, bounds))
 

@@ -113,7 +113,7 @@ class PaperScorer:
         return {"level": self.level, "states": [list(state) for state in self.states.tolist()]}
 
     @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "PaperScorer":
+    def from_dict(cls, stored: dict[str, Any]) -> PaperScorer:
         rows, limits = np.array(stored["states"], int), (12, 2, 12, 2, 12, len(QUALITIES), 12)
         if stored["level"] not in get_args(Level) or rows.ndim != 2 or ((rows < 0) | (rows >= limits)).any():
             raise ValueError("its level or its labels are out of range")
