@@ -86,7 +86,7 @@ def mean(automata: Iterator[Automaton]) -> Automaton:
     first = next(automata)
     sums, number = first.counts, 1
     for automaton in automata:
-        sums, number = tuple(map(np.add, sums, automaton.counts)), number + 1
+        sums, number = tuple(map(np.add, sums, automaton.counts, strict=True)), number + 1
     return first.with_counts(part / number for part in sums)
 
 
