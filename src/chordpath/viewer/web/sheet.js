@@ -174,7 +174,7 @@ function labelHtml(label, row, { x, top, stem }, isReference) {
   if (cadence) words.push(`${CADENCES[label.cadence]} cadence`);
   if (label.phraseEnd) words.push("end of a phrase");
   const tag = isReference ? "span" : "button";
-  const attributes = isReference ? "" : `tabindex="-1" data-onset="${label.onset}" aria-label="${escaped(words.join(", "))}"`;
+  const attributes = isReference ? "" : `tabindex="-1" data-onset="${label.onset}" aria-description="${escaped(words.join(", "))}"`;
   const ending = `${cadence ? `<span class="cadence">${cadence}</span>` : ""}${label.phraseEnd ? '<span class="phrase-end"></span>' : ""}`;
   return `<${tag} class="label ${classes.join(" ")}" ${attributes} style="--x:${x.toFixed(1)};--y:${top};--stem:${stem}">
     <span class="numeral">${escaped(head)}<span class="figures">${figures.map((figure) => `<span>${figure}</span>`).join("")}</span>${escaped(tail)}</span>
