@@ -8,15 +8,17 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 from lxml import etree
 
 import chordpath
 from benchmarks import data
 from benchmarks.figures import Figure, where_present
-from chordpath import Analysis, Key, analyze, analyze_files, numeral, read_labels, read_piece
+from chordpath import Analysis, Key, Model, analyze, analyze_files, numeral, read_labels, read_piece
 from chordpath.formats.musicxml.document import open_score
 from chordpath.music.pitch import parse_pitch, pitch_class
 from chordpath.workflow import ROOT
@@ -26,6 +28,10 @@ TEST = "corpora/dilemmadata/pitch_arrays/AN/test"
 CHORALE = f"{TEST}/wir-bach-chorales-4.mxl"
 WALTZ = "files/chopin/op64no1_mutopia.mid"
 MUSIC21 = "import sys, music21\nfor path in sys.argv[1:]: music21.converter.parse(path, forceSource=True)"
+SAVE_NOTES = """import pathlib, sys, numpy
+from chordpath.formats.pieces import read_piece
+folder, *scores = map(pathlib.Path, sys.argv[1:])
+for score in scores: numpy.save(folder / f"{score.stem}.npy", read_piece(score).notes)"""
 
 
 def cost(*arguments: object, **environment: str) -> tuple[float, float]:
@@ -97,11 +103,20 @@ def first_release(scores: list[Path], folder: Path) -> Iterator[Figure]:
     now, then = map(min, zip(*(turn(scores) for _ in range(5)), strict=True))
     timings = f"{now:.2f} s and {then:.2f} s"
     yield Figure("The model of 0.1.0: time now, over its own code's", now / then, at_most=1, beside=timings)
-    pairs = [
-        [labels(folder / f"out/{when}/{score.stem}.tsv") for when in ("now", "then")] for score in scores
-    ]
-    same, count = sum(ours == theirs for ours, theirs in pairs), sum(len(ours) for ours, _ in pairs)
-    yield Figure("Scores that get the same labels", same, at_least=len(scores), beside=f"{count:,} labels")
+
+    # The readers have since been mended, so today's analyser is given the notes that 0.1.0 read.
+    cost("-c", SAVE_NOTES, folder, *scores, PYTHONPATH=str(folder / "src"))
+    old, differing, reread = Model.load(model), [], []
+    for score in scores:
+        piece = replace(read_piece(score), notes=np.load(folder / f"{score.stem}.npy"))
+        found = labels(analyze(piece, model=old, ignore_symbols=True).write(folder / "labels.tsv"))
+        today, expected = (labels(folder / f"out/{when}/{score.stem}.tsv") for when in ("now", "then"))
+        differing += [score.stem] * (found != expected)
+        reread += [score.stem] * (today != expected)
+    yield Figure(
+        "Scores with other labels, on the same notes", len(differing), at_most=0, beside=", ".join(differing)
+    )
+    yield Figure("The same, as they are read today", len(reread), beside=", ".join(reread))
 
 
 def musicxml_schema(folder: Path) -> etree.XMLSchema:

@@ -90,10 +90,11 @@ class Analysis:
 
     @property
     def title(self) -> str:
-        """The piece's own title, or else its file's name."""
+        """The piece's own title, or else its file's name and its number in a tune book."""
         title = table.printable(self.piece.title or (self.source.name if self.source else "Untitled"))
         stem, dot, suffix = title.rpartition(".")
-        return stem if stem and dot + suffix.lower() in SUFFIXES else title
+        title = stem if stem and dot + suffix.lower() in SUFFIXES else title
+        return f"{title}, tune {self.tune}" if self.tune and not self.piece.title else title
 
     @property
     def key(self) -> Key:

@@ -122,6 +122,7 @@ def test_each_tune_of_a_book_has_its_own_result(tmp_path):
     assert sorted(path.name for path in tmp_path.glob("*.tsv")) == ["book.1.tsv", "book.7.tsv"]
     assert (run.exit_code, f"error: {book}: tune 2: has no pitched notes\n" in run.stderr) == (1, True)
     assert command(book, "--tune", 7).stdout.startswith("book.abc, tune 7: mostly in G major")
+    assert command(book, "--tune", 7, "-f", "chart").stdout.startswith("Title: book, tune 7\n")
     assert "tune '9'" in command(book, "--tune", 9).stderr
 
 

@@ -15,6 +15,8 @@ TUNE = "X:1\nM:4/4\nL:1/4\nK:C\n[C,EGc]2 [F,FAc]2 | [G,DGB]2 [G,DFB]2 | [C,EGc]4
     [
         ("ii65 V7 I", ["ii65 V7 I"]),
         ("ii65 - V7, | I", ["ii65 V7 I"]),
+        ("ii65-V7->I-PAC", ["ii65 V7 I"]),
+        ("D-7/F-G7-C", ["ii65 V7 I"]),
         ("ii* V* I*", ["ii65 V7 I", "ii7 V7 I"]),
         ("ii7* ? I", ["ii65 V7 I", "ii7 V7 I"]),
         ("vi * I6", ["vi ii6 Cad64 V V7 I6"]),

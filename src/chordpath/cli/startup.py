@@ -4,6 +4,7 @@ This relies on numba's internals, so pyproject.toml bounds its version and tests
 """
 
 import gc
+import mmap
 import os
 import sys
 from collections.abc import Iterator
@@ -35,9 +36,12 @@ def quick_start() -> Iterator[None]:
     entrypoints._already_initialized = True
     blas = sys.modules.setdefault(BLAS, None)  # type: ignore[arg-type]
 
+    said = mmap.mmap(-1, 1)  # Forked workers share it.
+
     class FirstCompilation(event.Listener):
         def on_start(self, _: event.Event) -> None:
-            if vars(context).pop("refresh", None):
+            if vars(context).pop("refresh", None) and not said[0]:
+                said[0] = 1
                 print(COMPILING, file=sys.stderr)
 
         def on_end(self, _: event.Event) -> None:

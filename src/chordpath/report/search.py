@@ -34,6 +34,8 @@ MAX_TERMS = 100
 SHOWN_CHORDS = 12
 CHORD_TERMS = ("numeral", "symbol")
 ANY_KEY = Key(0, False)
+# A hyphen parts chords as in ii-V-I, unless it is a chord's own as in C-7 and V/-VI.
+BETWEEN_TERMS = re.compile(r"[\s,\u2013\u2014\u2192]+|(?<=[^\s/|])->?(?=[b#]?[IViv]|[A-HNP?*])")
 
 
 class Match(NamedTuple):
@@ -108,7 +110,7 @@ def matches_by_piece(
 
 
 def terms_of(pattern: str, any_inversion: bool = False) -> list[Term]:
-    words = [word for word in re.split(r"[\s,\u2013\u2014\u2192]+", pattern) if word.strip("|->")]
+    words = [word for word in BETWEEN_TERMS.split(pattern) if word.strip("|->")]
     terms = [_term(word, any_inversion) for word in words[: MAX_TERMS + 1]]
     while terms and terms[0].kind == "*":
         del terms[0]
