@@ -175,6 +175,14 @@ def test_free_playing_keeps_to_times_unless_a_meter_is_given(save, seed):
     assert bars(read_piece(path, meter="3/4"))[0] == {(3, 4)}
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_an_even_stream_of_notes_without_accents_keeps_its_beats(save, seed):
+    random = np.random.default_rng(seed)
+    onsets = np.cumsum(random.lognormal(-1.65, 0.1, 400))
+    pitches = 60 + np.cumsum(random.integers(-3, 4, 400)) % 19
+    assert not read_piece(save(np.column_stack([onsets, np.full(400, 0.2), pitches]))).live
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_any_notes_on_any_beats_make_a_sound_piece(save, seed):
     random = np.random.default_rng(seed)

@@ -20,8 +20,7 @@ from chordpath.rhythm.tracker import shipped
 
 COMMON = (4, 4)  # What MIDI assumes, and what many programs write whatever the music.
 FEWEST_ONSETS = 8  # In fewer there is nothing to hear.
-SURE = 0.4  # The agreement between the path and the network below which a performance keeps to times.
-STEADY = 0.25  # It does so too if its beats usually differ in length by more than this share.
+SURE = -0.1  # The confidence below which a performance keeps to times.
 OPENING = 2500  # The notes by which a file's own bars are judged.
 SILENT = -4.0  # The log odds of a beat or a bar line where no note starts.
 INDEPENDENT = 4.0  # Music repeats itself, so all of its bars together are as much evidence as this many.
@@ -62,7 +61,7 @@ def tracked(
     tracker, told = shipped(), meter is not None or pickup is not None
     heard = tracker.outputs(played, meter)
     beats = tracker.track(heard, meter) if len(heard.times) >= (2 if told else FEWEST_ONSETS) else None
-    if beats is None or (not told and _is_doubtful(heard, beats)):
+    if beats is None or (not told and _confidence(heard, beats) < SURE):
         line = "found no steady beat, so the labels keep to times; --meter makes bars all the same"
         return replace(piece, notices=(*piece.notices, line))
     if pickup is not None:
@@ -77,16 +76,19 @@ def tracked(
     )
 
 
-def _is_doubtful(heard: Outputs, beats: Beats) -> bool:
-    return _unsteadiness(heard, beats) > STEADY or heard.agreement(heard.beat, beats.seconds) < SURE
+def _confidence(heard: Outputs, beats: Beats) -> float:
+    """How well the beats agree with the network, less the unevenness of the beats and of the notes.
 
-
-def _unsteadiness(heard: Outputs, beats: Beats) -> float:
-    """How much the time between sounding beats usually differs from that one, two or three gaps before.
-
+    So an even stream of notes keeps its beats, though the network may doubt which notes they are.
     Silent beats do not count, since enough of them make any timing look steady.
     """
-    gaps = np.log(np.diff(beats.seconds[heard.at(beats.seconds) >= 0]))
+    sounding = beats.seconds[heard.at(beats.seconds) >= 0]
+    return heard.agreement(heard.beat, beats.seconds) - _unevenness(sounding) - _unevenness(heard.times)
+
+
+def _unevenness(times: np.ndarray) -> float:
+    """How much a gap usually differs from that one, two or three gaps before, as a log ratio."""
+    gaps = np.log(np.diff(times))
     return min(
         (float(np.median(abs(gaps[lag:] - gaps[:-lag]))) for lag in (1, 2, 3) if len(gaps) > 2 * lag),
         default=np.inf,

@@ -39,7 +39,7 @@ class Beats(NamedTuple):
         """The length of each beat in quarter notes."""
         return beat_length(*self.meters.T)
 
-    def covering(self, first: float, last: float) -> "Beats":
+    def covering(self, first: float, last: float) -> Beats:
         """These beats, continued at their first and last tempo until they enclose the two times."""
         early, late = np.diff(self.seconds)[[0, -1]]
         before = np.arange(-np.ceil((self.seconds[0] - first) / early), 0).astype(int)

@@ -29,7 +29,7 @@ class Performance(NamedTuple):
     on_grid: bool = False
 
     @classmethod
-    def of_grid(cls, notes: np.ndarray) -> "Performance":
+    def of_grid(cls, notes: np.ndarray) -> Performance:
         """From the notes of a Piece, in order."""
         notes = notes[notes["duration"] > 0]
         onsets = notes["onset"] * GRID_PACE

@@ -37,7 +37,7 @@ class Tracker:
     card: dict[str, Any] = field(default_factory=dict)  # Where it came from, as JSON values.
 
     @classmethod
-    def load(cls, path: str | Path = SHIPPED) -> "Tracker":
+    def load(cls, path: str | Path = SHIPPED) -> Tracker:
         with reading(path), zipfile.ZipFile(path) as archive:
             stored = json.loads(archive.read("tracker.json"))
             if stored["format"] != FORMAT:

@@ -36,7 +36,7 @@ class States(NamedTuple):
     places: np.ndarray
 
     @classmethod
-    def of(cls, counts: tuple[int, ...]) -> "States":
+    def of(cls, counts: tuple[int, ...]) -> States:
         return cls(*np.array([(count, place) for count in counts for place in range(count)]).T)
 
     def moves(self) -> tuple[np.ndarray, np.ndarray]:

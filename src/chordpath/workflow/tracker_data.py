@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from chordpath.workflow.sources import Source
 
 
-def performances_of(sources: Mapping[str, "Source"], name: str) -> dict[str, str]:
+def performances_of(sources: Mapping[str, Source], name: str) -> dict[str, str]:
     """The corpus, its folder and a hash of its files. The catalogue knows only those with chord labels."""
     if name not in sources or sources[name].settings["layout"] != "asap":
         raise InputError(f"rhythm.corpus: {name!r} is not the name of a corpus in the asap layout")

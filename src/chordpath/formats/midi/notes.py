@@ -103,7 +103,7 @@ def _plays_a_kit(notes: np.ndarray) -> bool:
         return False
     kicks, snares, cymbals = (notes["on"][np.isin(notes["pitch"], keys)] for keys in (KICKS, SNARES, CYMBALS))
     together = min(np.isin(kicks, cymbals).sum(), np.isin(snares, cymbals).sum())
-    return len(kicks) + len(snares) + len(cymbals) >= 0.9 * len(notes) and together >= 0.05 * len(notes)
+    return len(kicks) + len(snares) + len(cymbals) >= 0.9 * len(notes) and int(together) >= 0.05 * len(notes)
 
 
 def _key_switches(notes: np.ndarray, resolution: float) -> np.ndarray:
