@@ -135,7 +135,8 @@ def _viterbi() -> Iterator[Figure]:
         start, log_moves = np.full(states, 1 / states), np.log(moves)
         trellis = Trellis.dense(emissions[..., None], log_moves[..., None])
         ours, path = _timed(partial(viterbi, trellis, [1.0]), 7)
-        librosa, (first, _) = _timed(partial(librosa_viterbi, emissions, log_moves, np.log(start)), 3)
+        unpruned = partial(librosa_viterbi, emissions, log_moves, np.log(start), log_trans_threshold=-np.inf)
+        librosa, (first, _) = _timed(unpruned, 3)
         hmmlearn, (_, second) = _timed(partial(_hmmc.viterbi, start, moves, emissions), 3)
         assert path.states.tolist() == first.tolist() == second.tolist()
         beside = f"{ours * 1e3:.1f} ms, librosa {librosa * 1e3:.1f} ms, hmmlearn {hmmlearn * 1e3:.1f} ms"
