@@ -42,9 +42,12 @@ def measured(scratch: Path) -> Iterator[Figure]:
 
 
 def with_songs(folder: Path, copies: int) -> Path:
+    """In ten subfolders however many there are, since plotting groups takes memory of its own."""
     configured(folder, CONFIG)
-    for copy in range(copies):
-        shutil.copytree(data.folder("corpora/pop909-cl/training"), folder / "music" / str(copy))
+    for number, song in enumerate(sorted(data.folder("corpora/pop909-cl/training").iterdir())):
+        for copy in range(copies):
+            (group := folder / "music" / str((number + copy) % 10)).mkdir(parents=True, exist_ok=True)
+            shutil.copy(song, group)
     return folder
 
 
