@@ -27,24 +27,31 @@ class Muon(Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
+        by_shape = defaultdict(list)
         for matrix in group["params"]:
-            velocity = self.state[matrix].setdefault("velocity", torch.zeros_like(matrix))
-            velocity.lerp_(matrix.grad, 1 - MOMENTUM)
-            size = 0.2 * max(matrix.shape) ** 0.5  # That of AdamW's steps, so one learning rate serves both.
-            move = size * _orthogonalised(matrix.grad.lerp(velocity, MOMENTUM)) + WEIGHT_DECAY * matrix
-            matrix.sub_(move, alpha=group["lr"])
+            by_shape[matrix.shape].append(matrix)
+        for shape, matrices in by_shape.items():  # Together, as each call has its cost on a GPU.
+            gradient = torch.stack([matrix.grad for matrix in matrices])
+            velocity = self.state[matrices[0]].setdefault("velocity", torch.zeros_like(gradient))
+            velocity.lerp_(gradient, 1 - MOMENTUM)
+            size = 0.2 * max(shape) ** 0.5  # That of AdamW's steps, so one learning rate serves both.
+            moves = _orthogonalised(gradient.lerp(velocity, MOMENTUM)) * (size * group["lr"])
+            for matrix, move in zip(matrices, moves, strict=True):
+                matrix.mul_(1 - WEIGHT_DECAY * group["lr"]).sub_(move)
 
 
-def _orthogonalised(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values moved near 1."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return _orthogonalised(matrix.T).T
+def _orthogonalised(matrices: Tensor) -> Tensor:
+    """[count, rows, columns] the matrices with their singular values moved near 1."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonalised(matrices.mT).mT
     linear, cubic, quintic = QUINTIC
-    matrix = matrix / matrix.norm().clamp(min=1e-7)
+    matrices = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     for _ in range(5):
-        gram = matrix @ matrix.T
-        matrix = linear * matrix + (cubic * gram + quintic * gram @ gram) @ matrix
-    return matrix
+        gram = matrices @ matrices.mT
+        matrices = matrices.baddbmm(
+            gram.baddbmm(gram, gram, beta=cubic, alpha=quintic), matrices, beta=linear
+        )
+    return matrices
 
 
 def optimisers_of(network: nn.Module, inner: tuple[str, ...] = ("layers",)) -> list[Optimizer]:

@@ -5,27 +5,35 @@ import pytest
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
-from chordpath.harmony.analyser import label_piece  # noqa: E402
-from chordpath.harmony.fitting import dataset, fine_tuning, fit  # noqa: E402
-from chordpath.harmony.fitting.export import to_onnx  # noqa: E402
+from chordpath.harmony.analyser import label_piece, style_of  # noqa: E402
+from chordpath.harmony.fitting import dataset, fine_tuning, fit, repertoires  # noqa: E402
+from chordpath.harmony.fitting.export import restored, to_onnx  # noqa: E402
 from chordpath.harmony.fitting.network import Network, Shape  # noqa: E402
 from chordpath.harmony.full.inputs import FRAME_CHANNELS, PITCH_CHANNELS  # noqa: E402
 from chordpath.harmony.model import Model  # noqa: E402
 from chordpath.harmony.states import states_of  # noqa: E402
 from chordpath.music.label import Key  # noqa: E402
+from chordpath.music.labelled import LabelledPiece  # noqa: E402
 from chordpath.optimisers import Muon  # noqa: E402
 
 
-@pytest.fixture(autouse=True)
-def small_batches(monkeypatch):
-    monkeypatch.setattr(dataset, "BATCH", 2)
-    monkeypatch.setattr(dataset, "WINDOW", 64)
+@pytest.fixture(scope="module", autouse=True)
+def small_batches():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(dataset, "BATCH", 2)
+        patch.setattr(dataset, "WINDOW", 64)
+        yield
 
 
 @pytest.fixture(scope="module")
 def pieces(realise):
     minor = replace(realise("d", "i iv V i VI iv V7 i " * 3), style="lament")
     return [realise("C", "I IV V7 I vi ii6 V I " * 3), minor]
+
+
+@pytest.fixture(scope="module")
+def fitted(pieces, tmp_path_factory):
+    return fit.fit_scorer(pieces, tmp_path_factory.mktemp("fit") / "checkpoint", epochs=80)
 
 
 def stopping_after(module, monkeypatch, epoch):
@@ -42,13 +50,44 @@ def stopping_after(module, monkeypatch, epoch):
     return saved
 
 
-def test_a_fitted_scorer_labels_its_music_in_another_key(pieces, realise, chorale, tmp_path):
-    scorer = fit.fit_scorer(pieces, tmp_path / "checkpoint", epochs=80)
-    model, moved = Model(scorer, scorer.likelihood_weights), realise("F#", "I IV V7 I vi ii6 V I " * 3)
+def test_a_fitted_scorer_labels_its_music_in_another_key(pieces, fitted, realise, chorale):
+    model, moved = Model(fitted, fitted.likelihood_weights), realise("F#", "I IV V7 I vi ii6 V I " * 3)
     assert {span[:3] for span in label_piece(moved.piece, model)} >= {span[:3] for span in moved.spans[1:7]}
     assert model.styles == ("classical", "lament")
-    assert scorer.seen(pieces[0])
-    assert not scorer.seen(type(moved)("chorale", chorale, []))
+    assert fitted.seen(pieces[0])
+    assert not fitted.seen(type(moved)("chorale", chorale, []))
+
+
+def test_a_student_learns_from_its_teachers_and_not_from_the_labels(pieces, fitted, tmp_path):
+    untaught = fit.fit_scorer(pieces, tmp_path / "untaught", epochs=1)
+    mislabelled = [relabelled(each, "all", lambda label: label.transposed(6)) for each in pieces]
+    student = fit.fit_scorer(mislabelled, tmp_path / "student", epochs=70, teachers=[untaught, *[fitted] * 5])
+    before, after = (
+        {span[:3] for span in label_piece(pieces[0].piece, Model(each, each.likelihood_weights))}
+        for each in (untaught, student)
+    )
+    right = {span[:3] for span in pieces[0].spans}
+    assert len(before & right) < len(right) / 4 and len(after & right) > len(right) / 2
+
+
+def test_the_statistics_of_a_piece_are_the_same_in_every_key():
+    torch.manual_seed(0)
+    pitches, frames = torch.rand(8, 12, PITCH_CHANNELS), torch.rand(8, FRAME_CHANNELS)
+    plain, moved = (repertoires.statistics(pitches.roll(shift, 1), frames) for shift in (0, 5))
+    assert plain.shape == (repertoires.STATISTICS,) and np.allclose(plain, moved, atol=1e-5)
+    assert not np.allclose(plain, repertoires.statistics(pitches.flip(1), frames), atol=1e-3)
+
+
+def test_favour_decides_between_like_repertoires_but_not_between_styles():
+    known = [("classical", True, "a"), ("classical", False, "b"), ("pop", False, "c")]
+    classifier = repertoires.Classifier(3, 2)
+    classifier.describe([repertoires.Repertoire(*each) for each in known], ["classical", "pop"])
+    classical, pop = found = torch.rand(2, repertoires.STATISTICS)
+    classifier.fit(found[[0, 0, 1]], torch.eye(3))
+    (_, doubted), (styles, sure) = (classifier(each, torch.zeros(2)) for each in (classical, pop))
+    assert doubted[0] / doubted[1] == pytest.approx(np.exp(repertoires.FAVOUR), rel=0.01)
+    assert styles.argmax() == 1 and sure.tolist() == [0, 0, 1]
+    assert classifier(classical, torch.tensor([0, 1]))[1].tolist() == [0, 0, 1]
 
 
 def test_a_stopped_fit_resumes_to_the_same_network(pieces, tmp_path, monkeypatch):
@@ -71,7 +110,7 @@ def test_a_network_is_read_back_from_its_model_file(start, chorale):
     scorer = start.scorer
     shape = Shape(**scorer.shape) if scorer.shape else fine_tuning.format_1.SHAPE
     vocabulary = scorer.vocabulary.extended([])
-    network = fine_tuning._grown(scorer, vocabulary, max(len(scorer.styles), 1), shape)
+    network = restored(scorer, vocabulary, max(len(scorer.styles), 1), shape)
     again = replace(scorer, onnx=to_onnx(network), vocabulary=vocabulary)
     before, after = (
         label_piece(chorale, Model(replace(each, margin=1), scorer.likelihood_weights))
@@ -92,6 +131,19 @@ def test_fine_tuning_adds_a_chord_and_resumes(full, realise, tmp_path, monkeypat
     tuned = Model.load(tmp_path / "tuned.model")
     assert new in [span.label for span in label_piece(test[0].piece, tuned)]
     assert saved[:4] == [1, 2, 3, 4] and tuned.seen(training[0])
+
+
+def test_fine_tuning_adds_a_style(full, realise, chorale):
+    one, two, new = (
+        replace(relabelled(realise(key, "I IV I IV " * 8), "all", seventh), style="blues") for key in "CDA"
+    )
+    known = LabelledPiece("chorale", chorale, label_piece(chorale, full))
+    tuned = fine_tuning.fine_tune(full, [one, known], [two], epochs=5)
+    assert [style_of(each.piece, tuned) for each in (new, known)] == ["blues", style_of(chorale, full)]
+
+
+def seventh(label):
+    return label._replace(quality="dom7")
 
 
 def relabelled(labelled, given, change):
@@ -138,7 +190,7 @@ def test_the_network_treats_all_keys_alike(full):
         torch.nn.init.normal_(parameter, std=0.05)
     pitches, frames = torch.rand(1, 8, 12, PITCH_CHANNELS), torch.rand(1, 8, FRAME_CHANNELS)
     with torch.no_grad():
-        plain, moved = (network(pitches.roll(shift, 2), frames, torch.zeros(1, 1, 2)) for shift in (0, 5))
+        plain, moved = (network(pitches.roll(shift, 2), frames, torch.ones(1, 1, 1)) for shift in (0, 5))
         keys, chords = torch.arange(24).expand(8, 24), torch.randint(12 * network.qualities, (8,))
         assert np.allclose(moved.key, plain.key.roll(10, 1), atol=1e-5)
         assert np.allclose(

@@ -40,10 +40,12 @@ train:
 
 full:
   fit_scorer: true
-  epochs: 32
+  teachers: 3
+  epochs: 12
   exercises: 15000
   styles: {chorale: [chorales], pop: [pop]}
-  weights: {an: 2, chorales: 3, pop: 0.4, asap: 0.4}
+  weights: {an: 0.75, chorales: 3, asap: 0.4}
+  favour: [an, "asap/*/Bach-*", "asap/*/Beethoven-Piano_Sonatas-*-1[-_]*"]  # All with AN's labels.
   loss: numeral
 
 oom:

@@ -3,11 +3,14 @@
 EMPHASIS = {key: config["full"][key] for key in ("styles", "weights", "favour")}
 
 if config["full"]["fit_scorer"]:
+    TEACHERS = expand("results/teachers/{teacher}.model", teacher=range(config["full"]["teachers"]))
+    FIT = {key: config["full"][key] for key in ("epochs", "seed", "exercises")}
 
     rule fit_scorer:
-        """Fit a new network to the training pieces by likelihood. A killed job resumes from its checkpoint."""
+        """Fit a new network to the training pieces, or to its teachers. A killed job resumes from its checkpoint."""
         input:
             unpack(corpus),
+            teachers=TEACHERS,
         output:
             f"results/{MAIN}/full.model",
         log:
@@ -20,10 +23,19 @@ if config["full"]["fit_scorer"]:
             runtime=growing(10, config["full"]["epochs"] / 2),
         params:
             code=code("fit_scorer"),
-            settings={key: config["full"][key] for key in ("epochs", "seed", "exercises")},
+            settings=FIT,
             emphasis=EMPHASIS,
         script:
             "../../scripts/fit_scorer.py"
+
+    use rule fit_scorer as fit_teacher with:
+        input:
+            unpack(corpus),
+        output:
+            "results/teachers/{teacher}.model",
+        log:
+            "results/logs/fit_teacher/{teacher}.log",
+        threads: 1
 
 else:
 

@@ -16,6 +16,7 @@ class LabelledPiece:
     split: str = ""  # "training", "validation" or "test" where the corpus itself says.
     style: str = ""  # What a network that is fitted to the piece learns to call it.
     weight: float = 1.0  # How much it counts in training.
+    favoured: bool = False  # Whether that network follows this piece's annotators where it is in doubt.
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:

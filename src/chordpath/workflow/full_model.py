@@ -44,7 +44,9 @@ def emphasised(pieces: list[LabelledPiece], catalogue: str, settings: dict[str, 
     return [
         replace(
             each,
+            collection=f"{each.name.partition('/')[0]}/{each.collection}",
             style=styles.get(each.name, ""),
+            favoured=each.name in favoured,
             weight=weights.get(each.name, 1) * (1 + (each.name in favoured)),
         )
         for each in pieces

@@ -16,12 +16,15 @@ PEDALLED = 0.1  # The share of the MIDI forms whose notes are held to the end of
 ARTICULATED = 0.1  # And of those whose notes are shortened or lengthened as by a player.
 NOTE_VALUES = {1.0: 0.76, 0.5: 0.12, 2.0: 0.12}  # Written as it is, in halved values, in doubled ones.
 VARIED = 0.25  # At most this share of the upper notes is dropped or moved.
+UNCHANGED = 0.6  # The share of the time in which a piece from MIDI is left as the analyser would get it.
 FEWEST_NOTES = 100  # In a shorter piece each note is needed to tell its chord.
 
 
 def augmented(labelled: LabelledPiece, times: np.ndarray, random: Generator) -> tuple[Piece, np.ndarray]:
     """The piece in a form drawn at random, and what then becomes of the `times` of its labels, [2, spans]."""
     piece, form = labelled.piece, random.choice(list(FORMS), p=list(FORMS.values()))
+    if not piece.spelled and random.random() < UNCHANGED:
+        return piece, times
     notes, measures = piece.notes.copy(), piece.measures.copy()
     if len(notes) >= FEWEST_NOTES and labelled.collection != "exercises":
         notes = _varied(notes, random)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from chordpath.harmony.fitting.augmentation import augmented
 from chordpath.harmony.frames import frame_bounds
@@ -15,17 +16,17 @@ from chordpath.music.label import CADENCES, QUALITIES
 from chordpath.music.labelled import LabelledPiece
 
 WINDOW = 256
-BATCH = 6
+BATCH = 8
 POOL = 400_000  # Notes whose windows are shuffled together.
 UNKNOWN = -1
 Batch = dict[str, np.ndarray]
 
 
 class Sample:
-    """A labelled piece with its labels as arrays."""
+    """A labelled piece with its labels as arrays, and its share in each repertoire."""
 
-    def __init__(self, labelled: LabelledPiece, style: int) -> None:
-        spans, self.labelled, self.style = labelled.spans, labelled, style
+    def __init__(self, labelled: LabelledPiece, mixture: ArrayLike = (1,)) -> None:
+        spans, self.labelled, self.mixture = labelled.spans, labelled, np.asarray(mixture, np.float32)
         self.states, self.times = states_of(span.label for span in spans), np.array(times_of(spans))
         self.has_key = np.array([span.given != "chord" for span in spans])
         self.has_chord = np.array([span.given != "key" for span in spans])
@@ -49,7 +50,13 @@ class Sample:
         targets = self._targets(span, labelled, vocabulary, inputs.origin)
         # Errors are counted by duration, but a piece written in long notes should not count for much more.
         weight = np.minimum(lengths / np.sqrt(lengths.mean() / 2), 2).astype(np.float32)
-        return {"pitches": inputs.pitches, "frames": inputs.frames, "weight": weight, **targets}
+        mixture = np.broadcast_to(self.mixture, (len(weight), len(self.mixture)))
+        return {
+            "pitches": inputs.pitches,
+            "frames": inputs.frames,
+            "mixture": mixture,
+            "weight": weight,
+        } | targets
 
     def _targets(self, span: np.ndarray, labelled: np.ndarray, vocabulary: Vocabulary, origin: int) -> Batch:
         states, has_key, has_chord = self.states[span], self.has_key[span], self.has_chord[span]
@@ -73,7 +80,7 @@ class Sample:
         arrives = np.diff(span, prepend=-1) != 0
         for name, marks in self.marks.items():
             targets[name] = np.where(labelled & marks.any(), marks[span] * arrives, UNKNOWN)
-        return targets | {"style": np.full(len(span), self.style)}
+        return targets
 
 
 def batches(

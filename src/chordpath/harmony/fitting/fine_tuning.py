@@ -14,12 +14,12 @@ from chordpath.files import InputError
 from chordpath.harmony.fitting import format_1
 from chordpath.harmony.fitting.dataset import Sample
 from chordpath.harmony.fitting.descent import expected_accuracy, run_epoch
-from chordpath.harmony.fitting.export import parameters_of, to_onnx
-from chordpath.harmony.fitting.fit import device_for, digest
-from chordpath.harmony.fitting.network import INNER_LAYERS, Network, Shape
+from chordpath.harmony.fitting.export import restored, to_onnx
+from chordpath.harmony.fitting.fit import device_for, digest, fit_classifier, statistics_of
+from chordpath.harmony.fitting.network import INNER_LAYERS, Shape
+from chordpath.harmony.fitting.repertoires import Repertoire
 from chordpath.harmony.full.features import FEATURES
 from chordpath.harmony.full.scorer import NetworkScorer
-from chordpath.harmony.full.vocabulary import Vocabulary
 from chordpath.harmony.model import Model, Tuning
 from chordpath.music.labelled import LabelledPiece
 from chordpath.music.signatures import signature
@@ -31,7 +31,6 @@ LEARNING_RATE = 2e-3
 EPOCH_NOTES = 60_000  # An epoch goes over a small corpus several times, up to so many notes,
 MOST_PASSES = 6  # but no more often than this.
 PATIENCE = 8  # Epochs without a gain on the validation pieces.
-UNLIKELY = -4.0  # The logit that a new function starts from.
 
 
 def fine_tune(
@@ -70,17 +69,27 @@ def fine_tune(
     if not training or not validation:
         raise InputError("fine-tuning needs labelled pieces both to train on and to validate on")
     styles = tuple(dict.fromkeys([*start.styles, *(each.style for each in training if each.style)]))
-
-    def sample(each: LabelledPiece, passes: float = 1) -> Sample:
-        style = each.style if each.style in styles else start.style_of(each.piece)
-        return Sample(replace(each, weight=each.weight * passes), styles.index(style) if style else 0)
-
+    added = [Repertoire(style, False, "") for style in styles[len(start.styles) :]]
+    shape = Shape(**start.shape) if start.shape else format_1.SHAPE
+    shape = shape._replace(repertoires=max(shape.repertoires * bool(start.styles) + len(added), 1))
     passes = np.clip(EPOCH_NOTES / sum(len(each.piece.notes) for each in training), 1, MOST_PASSES)
-    samples, held_out = [sample(each, passes) for each in training], [sample(each) for each in validation]
+    samples = [Sample(replace(each, weight=each.weight * passes)) for each in training]
+    held_out = [Sample(each) for each in validation]
     vocabulary = start.vocabulary.extended([each.functions for each in samples])
     torch.manual_seed(seed)
-    shape = Shape(**start.shape) if start.shape else format_1.SHAPE
-    network = _grown(start, vocabulary, max(len(styles), 1), shape).to(device_for(threads))
+    network = restored(start, vocabulary, max(len(styles), 1), shape).to(device_for(threads))
+    network.classifier.describe(added, styles)
+    for sample in samples + held_out:
+        style = (
+            sample.labelled.style
+            if sample.labelled.style in styles
+            else start.style_of(sample.labelled.piece)
+        )
+        one_hot = torch.eye(max(len(styles), 1))[styles.index(style) if style else 0].to(network.mode.device)
+        found = statistics_of(sample, vocabulary, None).to(one_hot.device)
+        sample.mixture = network.classifier(found, one_hot)[1].numpy(force=True)
+    if any(each.style for each in training):
+        fit_classifier(network, samples, vocabulary, seed)
     state = nn.ModuleDict({"network": network, "best": copy.deepcopy(network)})
     state.register_buffer("accuracy", accuracy := torch.zeros(epochs + 1))
     accuracy[0] = expected_accuracy(network, held_out, vocabulary)
@@ -110,18 +119,3 @@ def fine_tune(
     by_style = {style: carried(tuning) for style, tuning in model.by_style.items()}
     weights = carried(model.tuning("")).weights
     return replace(model, scorer=scorer, weights=weights, card=card, by_style=by_style)
-
-
-def _grown(start: NetworkScorer, vocabulary: Vocabulary, styles: int, shape: Shape) -> Network:
-    """The scorer's network with room for more inputs, styles and functions, which add nothing as yet."""
-    network = Network(vocabulary, styles, shape).eval()
-    stored = (parameters_of if start.shape else format_1.parameters_of)(start.onnx)
-    room = vocabulary.functions.shape[1] - start.vocabulary.functions.shape[1]
-    for name, fill in ("function.weight", 0), ("function.bias", UNLIKELY):
-        modes = np.split(stored[name], 2)
-        stored[name] = np.concatenate([[*mode, *np.full((room, *mode.shape[1:]), fill)] for mode in modes])
-    with torch.no_grad():
-        for name, parameter in network.named_parameters():
-            if name in stored:
-                parameter.zero_()[tuple(map(slice, stored[name].shape))] = torch.tensor(stored[name])
-    return network

@@ -1,5 +1,6 @@
-"""Fit a new network to labelled pieces by likelihood."""
+"""Fit a new network to labelled pieces by likelihood, or to what other networks say of them."""
 
+import copy
 import hashlib
 import logging
 from collections.abc import Sequence
@@ -7,15 +8,16 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from chordpath.files import InputError
 from chordpath.harmony.fitting.dataset import Sample
 from chordpath.harmony.fitting.descent import run_epoch
-from chordpath.harmony.fitting.export import to_onnx
-from chordpath.harmony.fitting.network import INNER_LAYERS, Network, Shape, zeroed
-from chordpath.harmony.full.scorer import NetworkScorer
+from chordpath.harmony.fitting.export import restored, to_onnx
+from chordpath.harmony.fitting.network import INNER_LAYERS, Network, Shape
+from chordpath.harmony.fitting.repertoires import Classifier, Repertoire, statistics
+from chordpath.harmony.full.scorer import STRETCH, NetworkScorer
 from chordpath.harmony.full.vocabulary import Vocabulary
 from chordpath.music.labelled import LabelledPiece
 from chordpath.music.signatures import signature
@@ -25,8 +27,7 @@ log = logging.getLogger(__name__)
 
 LEARNING_RATE = 3e-3
 PLAIN_STYLE = "classical"
-EXCERPT = 384  # Frames of each piece from which its style is learned.
-MOST_PIECES = 6000
+FORMS = 2  # Of each piece, from which the classifier learns.
 
 
 def fit_scorer(
@@ -35,6 +36,7 @@ def fit_scorer(
     *,
     epochs: int,
     exercises: Sequence[LabelledPiece] = (),
+    teachers: Sequence[NetworkScorer] = (),
     seed: int = 0,
     threads: int = 1,
     code: str = "",
@@ -43,53 +45,50 @@ def fit_scorer(
 
     The network learns the `style` of each piece, which is `PLAIN_STYLE` where none is given.
     It learns from `exercises` too, but does not list them as music that it has seen.
+    `teachers` are networks fitted to the same pieces. It then starts as the first and learns from them all.
     """
     if not (pieces := [each for each in pieces if each.spans]):
         raise InputError("there are no labelled pieces to fit the scorer on")
-    named = [each.style or PLAIN_STYLE for each in (*pieces, *exercises)]
-    styles = tuple(sorted(set(named), key=lambda style: (style != PLAIN_STYLE, style)))
+    named = [Repertoire(e.style or PLAIN_STYLE, e.favoured, e.collection) for e in (*pieces, *exercises)]
+    repertoires = sorted(set(named), key=lambda each: (each.style != PLAIN_STYLE, each))
+    styles = tuple(dict.fromkeys(each.style for each in repertoires))
+    shape = Shape(repertoires=len(repertoires))
     samples = [
-        Sample(each, styles.index(style)) for each, style in zip((*pieces, *exercises), named, strict=True)
+        Sample(each, [own == other for other in repertoires])
+        for each, own in zip((*pieces, *exercises), named, strict=True)
     ]
-    vocabulary = Vocabulary.commonest([sample.functions for sample in samples])
+    vocabulary, device = Vocabulary.commonest([sample.functions for sample in samples]), device_for(threads)
     torch.manual_seed(seed)
-    network = Network(vocabulary, len(styles), Shape()).to(device_for(threads))
-    optimisers, job = optimisers_of(network, INNER_LAYERS), digest(samples, [epochs, seed, code])
+    ensemble = [restored(each, vocabulary, len(styles), shape).to(device) for each in teachers]
+    network = copy.deepcopy(ensemble[0]) if ensemble else Network(vocabulary, len(styles), shape).to(device)
+    network.classifier = Classifier(len(repertoires), len(styles)).to(device)
+    network.classifier.describe(repertoires, styles)
+    optimisers, rate = optimisers_of(network, INNER_LAYERS), LEARNING_RATE / (2 if teachers else 1)
+    job = digest(samples, [epochs, seed, code, *(each.onnx for each in teachers)])
     for epoch in range(resume(checkpoint, job, network, optimisers), epochs):
-        loss = run_epoch(network, optimisers, samples, vocabulary, LEARNING_RATE, (epoch, epochs), seed)
+        loss = run_epoch(network, optimisers, samples, vocabulary, rate, (epoch, epochs), seed, ensemble)
         save_checkpoint(checkpoint, job, epoch + 1, network, optimisers)
         log.info("epoch %d of %d: loss %.3f", epoch + 1, epochs, loss)
-    fit_style(network, samples[:MOST_PIECES], vocabulary, seed)
+    fit_classifier(network, samples, vocabulary, seed)
     fitted_on = {each.name: signature(each.piece) for each in pieces}
-    return NetworkScorer(to_onnx(network), vocabulary, fitted_on, styles, Shape()._asdict())
+    return NetworkScorer(to_onnx(network), vocabulary, fitted_on, styles, shape._asdict())
 
 
-def fit_style(network: Network, samples: Sequence[Sample], vocabulary: Vocabulary, seed: int) -> None:
-    """Fit the style's output head again, on whole pieces. Frame by frame it favours the commonest style."""
-    random, rows, device = np.random.default_rng(seed), [], network.mode.device
-    with torch.no_grad():
-        for sample in samples:
-            frames = sample.frames(vocabulary, random)
-            given = (
-                torch.tensor(frames[name][None, :EXCERPT], device=device) for name in ("pitches", "frames")
-            )
-            rows.append(network.eval().before_style(*given).mean(dim=(0, 1, 2)))
-    heard, styles = torch.stack(rows), torch.tensor([sample.style for sample in samples], device=device)
-    weights = heard.new_tensor([max(sample.labelled.weight, 1) for sample in samples])
-    centre, spread = heard.mean(dim=0), heard.std(dim=0, correction=0) + 1e-3
-    head = zeroed(*network.style.weight.shape[::-1]).to(device)
-    optimiser = torch.optim.LBFGS(head.parameters(), max_iter=500, line_search_fn="strong_wolfe")
+def statistics_of(sample: Sample, vocabulary: Vocabulary, random: Generator | None) -> Tensor:
+    """Of the piece's first stretch, from which the analyser chooses its style."""
+    frames = sample.frames(vocabulary, random)
+    return statistics(*(torch.from_numpy(frames[name][:STRETCH]) for name in ("pitches", "frames")))
 
-    def loss() -> Tensor:
-        optimiser.zero_grad()
-        errors = cross_entropy(head((heard - centre) / spread), styles, reduction="none")
-        total = errors @ weights + head.weight.square().sum()
-        total.backward()
-        return total
 
-    optimiser.step(loss)
-    weight = head.weight.detach() / spread
-    network.style.load_state_dict({"weight": weight, "bias": head.bias.detach() - weight @ centre})
+def fit_classifier(network: Network, samples: Sequence[Sample], vocabulary: Vocabulary, seed: int) -> None:
+    """Teach the network's classifier the mixture of each sample, from a few forms of its piece."""
+    random, device = np.random.default_rng(seed), network.mode.device
+    weights = np.array([each.labelled.weight for each in samples])
+    counts = FORMS * (weights / min(weights.max(), 1)).clip(max=1) + random.random(len(samples))
+    drawn = [each for each, count in zip(samples, counts, strict=True) for _ in range(int(count))]
+    found = torch.stack([statistics_of(sample, vocabulary, random) for sample in drawn])
+    mixtures = torch.tensor(np.array([each.mixture for each in drawn]))
+    network.classifier.fit(found.to(device), mixtures.to(device))
 
 
 def device_for(threads: int) -> str:
@@ -103,6 +102,10 @@ def digest(samples: Sequence[Sample], settings: list[object]) -> str:
     found = hashlib.sha256(repr(settings).encode())
     for sample in samples:
         labelled = sample.labelled
-        found.update(repr([labelled.spans, labelled.weight, sample.style]).encode())
+        found.update(
+            repr(
+                [labelled.spans, labelled.weight, labelled.style, labelled.favoured, labelled.collection]
+            ).encode()
+        )
         found.update(labelled.piece.notes.tobytes() + labelled.piece.measures.tobytes())
     return found.hexdigest()

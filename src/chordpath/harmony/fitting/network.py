@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from chordpath.harmony.fitting.repertoires import Classifier, rotations
 from chordpath.harmony.full.inputs import BASS, FRAME_CHANNELS, PITCH_CHANNELS, SOUNDING, TOP
 from chordpath.harmony.full.vocabulary import BASS_INTERVALS, INVERSIONS, Vocabulary
 from chordpath.music.label import CADENCES
@@ -22,19 +23,18 @@ CHANGES = 4  # From the frame before: nothing, the inversion, the chord, the key
 INNER_LAYERS = ("early", "context", "late", "in_key", "phrases.read", "phrases.times")
 PHRASE_WIDTH = 64
 OUTER_PARTS = [SOUNDING, BASS, TOP]
-ROTATIONS = (torch.arange(12)[:, None] + torch.arange(12)) % 12
-INTERVALS = ((torch.arange(12) - torch.arange(12)[:, None]) % 12).flatten()  # From each pitch class to each.
 
 
 class Shape(NamedTuple):
     """The sizes of a network. A model file records them."""
 
-    width: int = 64  # For each frame and pitch class.
-    shared: int = 8  # Of those, what the other pitch classes see.
-    context_width: int = 96
-    context_dilations: tuple[int, ...] = (2, 4, 8)
-    summary: int = 20  # What the function's head sees of each pitch class.
-    function_width: int = 192
+    width: int = 48  # For each frame and pitch class.
+    shared: int = 6  # Of those, what the other pitch classes see.
+    context_width: int = 64
+    context_dilations: tuple[int, ...] = (2, 4)
+    summary: int = 16  # What the function's head sees of each pitch class.
+    function_width: int = 128
+    repertoires: int = 1
 
 
 def dropout(x: Tensor, rate: float, training: bool) -> Tensor:
@@ -62,15 +62,19 @@ def along_time(x: Tensor, layer: Any, reach: int) -> Tensor:
 
 def from_tonic(x: Tensor, tonic: Tensor) -> Tensor:
     """[M, K, 12 * width] the pitch classes of [M, 12, width], counted from each of [M, K] tonics."""
-    rows = 12 * torch.arange(x.shape[0], device=x.device)[:, None, None] + ROTATIONS.to(x.device)[tonic]
+    rows = 12 * torch.arange(x.shape[0], device=x.device)[:, None, None] + rotations(x.device)[tonic]
     return functional.embedding(rows, x.flatten(0, 1)).flatten(2)
 
 
 class Block(nn.Module):
     """A residual layer over [batch, time, 12, width]: its past and future, and the other pitch classes."""
 
+    between: Tensor  # The interval from each pitch class to each.
+
     def __init__(self, width: int, dilation: int, shared: int, rate: float) -> None:
         super().__init__()
+        steps = torch.arange(12)
+        self.register_buffer("between", ((steps - steps[:, None]) % 12).flatten(), persistent=False)
         self.dilation, self.rate = dilation, rate
         self.time = nn.Linear(3 * width, width)
         self.share = nn.Linear(width, shared)
@@ -79,7 +83,7 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         width = x.shape[-1]
-        by_interval = self.intervals.weight.unflatten(1, (12, -1)).index_select(1, INTERVALS.to(x.device))
+        by_interval = self.intervals.weight.unflatten(1, (12, -1)).index_select(1, self.between)
         circulant = by_interval.reshape(width, 12, -1).transpose(0, 1).flatten(0, 1)
         across = functional.linear(self.share(x).flatten(2), circulant).unflatten(2, (12, width))
         along = along_time(x, self.time, self.dilation)
@@ -114,15 +118,18 @@ class Context(nn.Module):
 class Phrases(nn.Module):
     """The output head for cadences and phrase ends. It hears the music from its likeliest tonic."""
 
+    outer_parts: Tensor
+
     def __init__(self, summary: int) -> None:
         super().__init__()
+        self.register_buffer("outer_parts", torch.tensor(OUTER_PARTS), persistent=False)
         self.read = nn.Linear(12 * (summary + len(OUTER_PARTS)) + FRAME_CHANNELS + 1, PHRASE_WIDTH)
         self.times = nn.ModuleList(nn.Linear(3 * PHRASE_WIDTH, PHRASE_WIDTH) for _ in range(5))
         self.marks = zeroed(PHRASE_WIDTH, len(CADENCES) + 1)
 
     def forward(self, summary: Tensor, key: Tensor, pitches: Tensor, frames: Tensor) -> tuple[Tensor, Tensor]:
         """Logits of no cadence and each of CADENCES, [M, 7], and of a phrase end, [M]."""
-        heard = torch.cat([summary, pitches[..., OUTER_PARTS].flatten(0, 1).to(summary.dtype)], dim=-1)
+        heard = torch.cat([summary, pitches[..., self.outer_parts].flatten(0, 1).to(summary.dtype)], dim=-1)
         given = [from_tonic(heard, key // 2)[:, 0], frames.flatten(0, 1), (key % 2).float()]
         x = self.read(torch.cat(given, dim=1)).reshape(frames.shape[0], -1, 1, PHRASE_WIDTH)
         for level, layer in enumerate(self.times):
@@ -134,7 +141,6 @@ class Phrases(nn.Module):
 class Scores(NamedTuple):
     """Logits for each of M frames, and what the heads that depend on a key or a chord go on from."""
 
-    style: Tensor  # [M, styles]
     key: Tensor  # [M, KEYS]
     tonicized: Tensor  # [M, KEYS]
     chord: Tensor  # [M, 12 * qualities]
@@ -156,8 +162,9 @@ class Network(nn.Module):
         self.read_pitches = nn.Linear(PITCH_CHANNELS, width)
         self.read_frames = nn.Linear(FRAME_CHANNELS, width)
         self.early = nn.Sequential(*(Block(width, reach, shape.shared, DROPOUT) for reach in (1, 2)))
-        self.style = zeroed(width, styles)
-        self.read_style = zeroed(styles, width, bias=False)
+        self.classifier = Classifier(shape.repertoires, styles)
+        self.read_repertoire = zeroed(shape.repertoires, width, bias=False)
+        self.read_style = zeroed(1 + styles, width, bias=False)  # Whether it is favoured, and its style.
         self.context = Context(shape)
         self.late = nn.Sequential(*(Block(width, reach, shape.shared, DROPOUT) for reach in (4, 1)))
         self.sizes = [2, 2, self.qualities, CHANGES, 1, shape.summary]
@@ -177,23 +184,17 @@ class Network(nn.Module):
         }.items():
             self.register_buffer(name, table, persistent=False)
 
-    def before_style(self, pitches: Tensor, frames: Tensor) -> Tensor:
-        """[batch, time, 12, width] the layers from which the style is chosen."""
-        return self.early(self.read_pitches(pitches) + self.read_frames(frames)[:, :, None])
-
-    def forward(self, pitches: Tensor, frames: Tensor, style: Tensor) -> Scores:
-        """A batch of windows with M frames in all. `style` is one-hot, or all 0 to have it guessed."""
-        x = self.before_style(pitches, frames)
-        heard = self.style(x.mean(dim=2)).float().log_softmax(dim=2)
-        if not self.training:
-            overall = heard.mean(dim=1, keepdim=True)
-            style = style + (1 - style.sum(dim=2, keepdim=True)) * (overall == overall.amax(2, keepdim=True))
-        x = self.context(x + self.read_style(style)[:, :, None])
-        hidden = self.late(x).flatten(0, 1)
+    def forward(self, pitches: Tensor, frames: Tensor, mixture: Tensor) -> Scores:
+        """A batch of windows with M frames in all, each frame in a `mixture` of the repertoires."""
+        style = mixture @ torch.cat([self.classifier.favoured[:, None], self.classifier.styles], dim=1)
+        if self.training:  # So that what a style's repertoires share is learned once.
+            mixture = mixture * (torch.rand_like(mixture[:, :1, :1]) > DROPOUT)
+        general = self.read_frames(frames) + self.read_style(style) + self.read_repertoire(mixture)
+        x = self.early(self.read_pitches(pitches) + general[:, :, None])
+        hidden = self.late(self.context(x)).flatten(0, 1)
         *logits, summary = self.heads(hidden).split(self.sizes, dim=-1)
         key, tonicized, chord, change, bass = (each.float() for each in logits)
         return Scores(
-            heard.flatten(0, 1),
             key.flatten(1),
             tonicized.flatten(1),
             chord.flatten(1),
