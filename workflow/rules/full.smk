@@ -3,14 +3,14 @@
 EMPHASIS = {key: config["full"][key] for key in ("styles", "weights", "favour")}
 
 if config["full"]["fit_scorer"]:
-    TEACHERS = expand("results/teachers/{teacher}.model", teacher=range(config["full"]["teachers"]))
+    TEACHERS = config["full"]["teachers"]
     FIT = {key: config["full"][key] for key in ("epochs", "seed", "exercises")}
 
     rule fit_scorer:
         """Fit a new network to the training pieces, or to its teachers. A killed job resumes from its checkpoint."""
         input:
             unpack(corpus),
-            teachers=TEACHERS,
+            teachers=expand("results/teachers/{teacher}.model", teacher=range(len(TEACHERS))),
         output:
             f"results/{MAIN}/full.model",
         log:
@@ -36,6 +36,13 @@ if config["full"]["fit_scorer"]:
         log:
             "results/logs/fit_teacher/{teacher}.log",
         threads: 1
+        resources:
+            mem_mb=growing(1500, 120),
+            runtime=growing(10, max(TEACHERS, default=0)),
+        params:
+            code=code("fit_scorer"),
+            settings=lambda wildcards: FIT | {"epochs": TEACHERS[int(wildcards.teacher)]},
+            emphasis=EMPHASIS,
 
 else:
 

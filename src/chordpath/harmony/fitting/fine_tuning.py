@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from chordpath.files import InputError
 from chordpath.harmony.fitting import format_1
@@ -16,7 +16,7 @@ from chordpath.harmony.fitting.dataset import Sample
 from chordpath.harmony.fitting.descent import expected_accuracy, run_epoch
 from chordpath.harmony.fitting.export import restored, to_onnx
 from chordpath.harmony.fitting.fit import device_for, digest, fit_classifier, statistics_of
-from chordpath.harmony.fitting.network import INNER_LAYERS, Shape
+from chordpath.harmony.fitting.network import INNER_LAYERS, Network, Shape
 from chordpath.harmony.fitting.repertoires import Repertoire
 from chordpath.harmony.full.features import FEATURES
 from chordpath.harmony.full.scorer import NetworkScorer
@@ -80,14 +80,9 @@ def fine_tune(
     network = restored(start, vocabulary, max(len(styles), 1), shape).to(device_for(threads))
     network.classifier.describe(added, styles)
     for sample in samples + held_out:
-        style = (
-            sample.labelled.style
-            if sample.labelled.style in styles
-            else start.style_of(sample.labelled.piece)
-        )
-        one_hot = torch.eye(max(len(styles), 1))[styles.index(style) if style else 0].to(network.mode.device)
-        found = statistics_of(sample, vocabulary, None).to(one_hot.device)
-        sample.mixture = network.classifier(found, one_hot)[1].numpy(force=True)
+        named, piece = sample.labelled.style, sample.labelled.piece
+        style = named if named in styles else start.style_of(piece)
+        sample.mixture = _mixture(network, statistics_of(sample, vocabulary, None), styles, style)
     if any(each.style for each in training):
         fit_classifier(network, samples, vocabulary, seed)
     state = nn.ModuleDict({"network": network, "best": copy.deepcopy(network)})
@@ -119,3 +114,9 @@ def fine_tune(
     by_style = {style: carried(tuning) for style, tuning in model.by_style.items()}
     weights = carried(model.tuning("")).weights
     return replace(model, scorer=scorer, weights=weights, card=card, by_style=by_style)
+
+
+def _mixture(network: Network, statistics: Tensor, styles: Sequence[str], style: str) -> np.ndarray:
+    """The repertoires of `style` that the piece is like. A network without styles has just one."""
+    one_hot = network.mode.new_tensor([name == style for name in styles or [style]])
+    return network.classifier(statistics.to(one_hot.device), one_hot)[1].numpy(force=True)
