@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.optim import Optimizer
 
-from chordpath.harmony.fitting.dataset import UNKNOWN, Batch, Sample, batches
+from chordpath.harmony.fitting.dataset import UNKNOWN, Epoch, Sample, batches
 from chordpath.harmony.fitting.network import STRIDE, Network
 from chordpath.harmony.fitting.repertoires import FAVOUR
 from chordpath.harmony.full.vocabulary import Vocabulary
@@ -19,11 +19,6 @@ BY_DURATION = {"key": 1.0, "function": 1.0, "inversion": 1.0, "chord": 0.3, "ton
 BY_FRAME = {"change": 0.25, "cadence": 2.0, "phrase_end": 1.0}
 HEADS = (*BY_DURATION, *BY_FRAME)
 MIXED = 0.5
-
-
-def _on_device(batch: Batch, network: Network) -> dict[str, Tensor]:
-    device = network.mode.device
-    return {name: torch.from_numpy(values).to(device, non_blocking=True) for name, values in batch.items()}
 
 
 def _logits(
@@ -100,10 +95,9 @@ def expected_accuracy(network: Network, samples: Sequence[Sample], vocabulary: V
     for sample in samples:
         frames = sample.frames(vocabulary, None)
         count = len(frames["weight"])
-        padded = {
-            name: v.take(np.arange(count + -count % STRIDE), 0, mode="clip") for name, v in frames.items()
-        }
-        errors = label_errors(network, _on_device({name: v[None] for name, v in padded.items()}, network))
+        rows = np.arange(count + -count % STRIDE).clip(max=count - 1)[None]
+        given = {name: torch.from_numpy(v[rows]).to(network.mode.device) for name, v in frames.items()}
+        errors = label_errors(network, given)
         chance = torch.exp(-errors["key"] - errors["function"] - errors["inversion"])[:count].cpu().numpy()
         weight = frames["weight"] * ((frames["key"] != UNKNOWN) | (frames["chord"] != UNKNOWN))
         right, total = right + float(chance @ weight), total + float(weight.sum())
@@ -126,9 +120,9 @@ def run_epoch(
     torch.manual_seed(int(random.integers(2**31)))
     network.train(not teachers)  # Their doubts keep it from learning by heart, in place of dropout.
     network.context.memory.train()  # A GPU asks for this, and it drops nothing.
-    for share, batch in batches(samples, vocabulary, random):
+    for share, given in batches(Epoch(samples, vocabulary, random), network.mode.device):
         network.zero_grad()
-        weight = (given := _on_device(batch, network))["weight"].flatten()
+        weight = given["weight"].flatten()
         errors = teacher_errors(teachers, network, given) if teachers else label_errors(network, given)
         terms = [share * (errors[name] * weight).mean() for name, share in BY_DURATION.items()]
         loss = torch.stack([*terms, *(share * errors[name].mean() for name, share in BY_FRAME.items())]).sum()
