@@ -74,7 +74,7 @@ class Model:
         return self.by_style.get(style) or Tuning(self.weights, self.calibration)
 
     @classmethod
-    def load(cls, source: str | Path) -> "Model":
+    def load(cls, source: str | Path) -> Model:
         """A shipped model by name, `full` or `paper`, or a model file."""
         path = SHIPPED.get(source, source) if isinstance(source, str) else source
         with reading(path):
@@ -87,7 +87,7 @@ class Model:
                 raise InputError(f"is not a chordpath model, or is damaged ({error})") from error
 
     @classmethod
-    def _unpack(cls, archive: zipfile.ZipFile) -> "Model":
+    def _unpack(cls, archive: zipfile.ZipFile) -> Model:
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise InputError(f"unpacks to more than {MAX_BYTES >> 20} MB")
         stored = json.loads(archive.read("model.json"))

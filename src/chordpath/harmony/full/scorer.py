@@ -183,7 +183,7 @@ class NetworkScorer:
     @classmethod
     def from_parts(
         cls, stored: dict[str, Any], features: Sequence[str], attachment: Callable[[str], bytes]
-    ) -> "NetworkScorer":
+    ) -> NetworkScorer:
         """The scorer that gave `stored` as its `to_dict`, and whose `attachments` can be read by name."""
         qualities = tuple(stored["qualities"])
         if qualities != QUALITIES[: len(qualities)] or set(features) - {*NODE_FEATURES, *ARC_FEATURES}:

@@ -54,11 +54,11 @@ class Vocabulary:
     qualities: int = len(QUALITIES)  # How many of QUALITIES the network tells apart.
 
     @classmethod
-    def commonest(cls, pieces: Sequence[np.ndarray]) -> "Vocabulary":
+    def commonest(cls, pieces: Sequence[np.ndarray]) -> Vocabulary:
         """The functions found in most pieces, given the states of each. Plain chords fill any room left."""
         return cls(np.array([list(ranked)[:FUNCTIONS] for ranked in _counts(pieces)]))
 
-    def extended(self, pieces: Sequence[np.ndarray]) -> "Vocabulary":
+    def extended(self, pieces: Sequence[np.ndarray]) -> Vocabulary:
         """With room for every quality, and with the functions of these pieces' states that it lacks."""
         known = [list(map(tuple, functions)) for functions in self.functions.tolist()]
         new = [
