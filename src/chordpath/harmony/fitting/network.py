@@ -82,13 +82,15 @@ class Block(nn.Module):
         self.out = zeroed(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        width = x.shape[-1]
+        width = self.out.out_features  # Not from `x`, so that the export has a constant matrix of intervals.
         by_interval = self.intervals.weight.unflatten(1, (12, -1)).index_select(1, self.between)
         circulant = by_interval.reshape(width, 12, -1).transpose(0, 1).flatten(0, 1)
-        across = functional.linear(self.share(x).flatten(2), circulant).unflatten(2, (12, width))
-        along = along_time(x, self.time, self.dilation)
-        hidden = torch.relu(along + across)
-        return x + self.out(dropout(hidden, self.rate, self.training))
+        shared = self.share(x.reshape(-1, width)).reshape(-1, self.intervals.in_features)
+        along = along_time(x, self.time, self.dilation).reshape(-1, 12 * width)
+        hidden = torch.relu(torch.addmm(along, shared, circulant.T))
+        if self.training:
+            hidden = dropout(hidden.reshape_as(x), self.rate, True)
+        return x + self.out(hidden.reshape(-1, width)).reshape_as(x)
 
 
 class Context(nn.Module):
