@@ -11,7 +11,6 @@ from chordpath.workflow.job import running
 with running(snakemake) as job:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     settings = job.params.settings
-    teachers = [Model.load(path).scorer for path in job.input.get("teachers", [])]
     pieces = emphasised(
         selection.needed_pieces(job.input, "training"), job.input.catalogue, job.params.emphasis
     )
@@ -20,10 +19,9 @@ with running(snakemake) as job:
         Path(job.output[0]).with_suffix(".checkpoint"),  # No output: Snakemake would delete it.
         epochs=settings["epochs"],
         exercises=generate(settings["exercises"], settings["seed"]),
-        teachers=teachers,
-        seed=settings["seed"] + int(job.wildcards.get("teacher", len(teachers))),
+        seed=settings["seed"],
         threads=job.threads,
         code=job.params.code,
     )
-    card = {"fitted": {"pieces": len(pieces), "teachers": len(teachers), **settings, **job.params.emphasis}}
+    card = {"fitted": {"pieces": len(pieces), **settings, **job.params.emphasis}}
     Model(scorer, scorer.likelihood_weights, card=card).save(job.output[0])

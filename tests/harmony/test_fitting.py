@@ -17,23 +17,16 @@ from chordpath.music.labelled import LabelledPiece  # noqa: E402
 from chordpath.optimisers import Muon  # noqa: E402
 
 
-@pytest.fixture(scope="module", autouse=True)
-def small_batches():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(dataset, "BATCH", 2)
-        patch.setattr(dataset, "WINDOW", 64)
-        yield
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    monkeypatch.setattr(dataset, "BATCH", 2)
+    monkeypatch.setattr(dataset, "WINDOW", 64)
 
 
 @pytest.fixture(scope="module")
 def pieces(realise):
     minor = replace(realise("d", "i iv V i VI iv V7 i " * 3), style="lament")
     return [realise("C", "I IV V7 I vi ii6 V I " * 3), minor]
-
-
-@pytest.fixture(scope="module")
-def fitted(pieces, tmp_path_factory):
-    return fit.fit_scorer(pieces, tmp_path_factory.mktemp("fit") / "checkpoint", epochs=80)
 
 
 def stopping_after(module, monkeypatch, epoch):
@@ -50,24 +43,13 @@ def stopping_after(module, monkeypatch, epoch):
     return saved
 
 
-def test_a_fitted_scorer_labels_its_music_in_another_key(pieces, fitted, realise, chorale):
+def test_a_fitted_scorer_labels_its_music_in_another_key(pieces, realise, chorale, tmp_path):
+    fitted = fit.fit_scorer(pieces, tmp_path / "checkpoint", epochs=80)
     model, moved = Model(fitted, fitted.likelihood_weights), realise("F#", "I IV V7 I vi ii6 V I " * 3)
     assert {span[:3] for span in label_piece(moved.piece, model)} >= {span[:3] for span in moved.spans[1:7]}
     assert model.styles == ("classical", "lament")
     assert fitted.seen(pieces[0])
     assert not fitted.seen(type(moved)("chorale", chorale, []))
-
-
-def test_a_student_learns_from_its_teachers_and_not_from_the_labels(pieces, fitted, tmp_path):
-    untaught = fit.fit_scorer(pieces, tmp_path / "untaught", epochs=1)
-    mislabelled = [relabelled(each, "all", lambda label: label.transposed(6)) for each in pieces]
-    student = fit.fit_scorer(mislabelled, tmp_path / "student", epochs=70, teachers=[untaught, *[fitted] * 5])
-    before, after = (
-        {span[:3] for span in label_piece(pieces[0].piece, Model(each, each.likelihood_weights))}
-        for each in (untaught, student)
-    )
-    right = {span[:3] for span in pieces[0].spans}
-    assert len(before & right) < len(right) / 4 and len(after & right) > len(right) / 2
 
 
 def test_the_statistics_of_a_piece_are_the_same_in_every_key():

@@ -204,8 +204,7 @@ def test_fine_tuning_leaves_the_validation_pieces_to_ldp(project, first_full_mod
 
 def test_a_new_scorer_is_fitted_on_training_and_adapted_on_validation(project):
     pytest.importorskip("torch")
-    project.configure(full={"fit_scorer": True, "epochs": 1, "teachers": [1]})
+    project.configure(full={"fit_scorer": True, "epochs": 1})
     project.run("results/models/adapted.model")
     model = Model.load(project.folder / "results/models/adapted.model")
-    assert model.card["fitted"]["teachers"] == 1
     assert model.card["fitted"]["pieces"] == 4 and model.card["adapted"]["pieces"] == ["pieces/bach/002"]

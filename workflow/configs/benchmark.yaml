@@ -40,8 +40,7 @@ train:
 
 full:
   fit_scorer: true
-  teachers: [12, 12, 12]
-  epochs: 10
+  epochs: 13
   exercises: 15000
   styles: {chorale: [chorales], pop: [pop]}
   weights: {an: 0.75, chorales: 3, asap: 0.4}

@@ -3,14 +3,11 @@
 EMPHASIS = {key: config["full"][key] for key in ("styles", "weights", "favour")}
 
 if config["full"]["fit_scorer"]:
-    TEACHERS = config["full"]["teachers"]
-    FIT = {key: config["full"][key] for key in ("epochs", "seed", "exercises")}
 
     rule fit_scorer:
-        """Fit a new network to the training pieces, or to its teachers. A killed job resumes from its checkpoint."""
+        """Fit a new network to the training pieces by likelihood. A killed job resumes from its checkpoint."""
         input:
             unpack(corpus),
-            teachers=expand("results/teachers/{teacher}.model", teacher=range(len(TEACHERS))),
         output:
             f"results/{MAIN}/full.model",
         log:
@@ -23,26 +20,10 @@ if config["full"]["fit_scorer"]:
             runtime=growing(10, config["full"]["epochs"] / 2),
         params:
             code=code("fit_scorer"),
-            settings=FIT,
+            settings={key: config["full"][key] for key in ("epochs", "seed", "exercises")},
             emphasis=EMPHASIS,
         script:
             "../../scripts/fit_scorer.py"
-
-    use rule fit_scorer as fit_teacher with:
-        input:
-            unpack(corpus),
-        output:
-            "results/teachers/{teacher}.model",
-        log:
-            "results/logs/fit_teacher/{teacher}.log",
-        threads: 1
-        resources:
-            mem_mb=growing(1500, 120),
-            runtime=growing(10, max(TEACHERS, default=0)),
-        params:
-            code=code("fit_scorer"),
-            settings=lambda wildcards: FIT | {"epochs": TEACHERS[int(wildcards.teacher)]},
-            emphasis=EMPHASIS,
 
 else:
 

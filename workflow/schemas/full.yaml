@@ -13,7 +13,6 @@ properties:
   learning_curve: {type: array, uniqueItems: true, items: {type: integer, minimum: 2}, default: []}
   fit_scorer: {type: boolean, default: false}
   epochs: {type: integer, minimum: 1, maximum: 10000, default: 20}
-  teachers: {type: array, maxItems: 100, items: {type: integer, minimum: 1, maximum: 10000}, default: []}
   favour: {type: array, items: {type: string}, default: []}
   weights: {type: object, additionalProperties: {type: number, exclusiveMinimum: 0, maximum: 100}}
   styles: {type: object, additionalProperties: {type: array, items: {type: string}}}

@@ -3,11 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import torch
 from numpy.random import Generator
 from numpy.typing import ArrayLike
-from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
 
 from chordpath.harmony.fitting.augmentation import augmented
 from chordpath.harmony.frames import frame_bounds
@@ -86,37 +83,25 @@ class Sample:
         return targets
 
 
-class Epoch(Dataset[Batch]):
-    """The samples in a new order and new forms, as pools of batches: [steps, BATCH, WINDOW, ...].
-
-    A piece of weight 2 comes twice, and one of weight 0.5 in every second epoch or so.
-    """
-
-    def __init__(self, samples: Sequence[Sample], vocabulary: Vocabulary, random: Generator) -> None:
-        weights = np.array([sample.labelled.weight for sample in samples])
-        counts = (weights / min(weights.max(), 1) + random.random(len(samples))).astype(int)
-        order = random.permutation(np.repeat(np.arange(len(samples)), counts))
-        notes = sum(len(samples[index].labelled.piece.notes) for index in order)
-        self.pools = np.array_split(order, min(-(-notes // POOL), len(order)))
-        self.samples, self.vocabulary, self.randoms = samples, vocabulary, random.spawn(len(self.pools))
-
-    def __len__(self) -> int:
-        return len(self.pools)
-
-    def __getitem__(self, pool: int) -> Batch:
-        random = self.randoms[pool]
-        pieces = [self.samples[index].frames(self.vocabulary, random) for index in self.pools[pool]]
+def batches(
+    samples: Sequence[Sample], vocabulary: Vocabulary, random: Generator
+) -> Iterator[tuple[float, Batch]]:
+    """One epoch: the share of it done, and arrays of shape [BATCH, WINDOW, ...]."""
+    order = random.permutation(repeated(np.array([sample.labelled.weight for sample in samples]), random))
+    notes = sum(len(samples[index].labelled.piece.notes) for index in order)
+    pools = np.array_split(order, min(-(-notes // POOL), len(order)))
+    for done, pool in enumerate(pools):
+        pieces = [samples[index].frames(vocabulary, random) for index in pool]
         joined = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
         count = len(joined["weight"])
         steps = -(-count // (WINDOW * BATCH))
-        starts = WINDOW * random.permutation(steps * BATCH).reshape(steps, BATCH, 1) + random.integers(count)
-        return {name: values[(starts + np.arange(WINDOW)) % count] for name, values in joined.items()}
+        starts = WINDOW * random.permutation(steps * BATCH).reshape(steps, BATCH) + random.integers(count)
+        for step, windows in enumerate(starts):
+            rows = (windows[:, None] + np.arange(WINDOW)) % count
+            yield (done + step / steps) / len(pools), {name: values[rows] for name, values in joined.items()}
 
 
-def batches(epoch: Epoch, device: torch.device) -> Iterator[tuple[float, dict[str, Tensor]]]:
-    """Each batch on the device, with the share of the epoch that is done. Spare threads feed a GPU."""
-    workers = (torch.get_num_threads() - 1) * (device.type == "cuda")
-    for done, pool in enumerate(DataLoader(epoch, batch_size=None, num_workers=workers)):
-        steps, moved = len(pool["weight"]), {name: values.to(device) for name, values in pool.items()}
-        for step in range(steps):
-            yield (done + step / steps) / len(epoch), {name: values[step] for name, values in moved.items()}
+def repeated(weights: np.ndarray, random: Generator) -> np.ndarray:
+    """Indices by weight. One of weight 2 comes twice, and one of weight 0.5 in every second draw or so."""
+    counts = weights / min(weights.max(), 1) + random.random(len(weights))
+    return np.repeat(np.arange(len(weights)), counts.astype(int))

@@ -1,6 +1,5 @@
-"""Fit a new network to labelled pieces by likelihood, or to what other networks say of them."""
+"""Fit a new network to labelled pieces by likelihood."""
 
-import copy
 import hashlib
 import logging
 from collections.abc import Sequence
@@ -12,11 +11,11 @@ from numpy.random import Generator
 from torch import Tensor
 
 from chordpath.files import InputError
-from chordpath.harmony.fitting.dataset import Sample
+from chordpath.harmony.fitting.dataset import Sample, repeated
 from chordpath.harmony.fitting.descent import run_epoch
-from chordpath.harmony.fitting.export import restored, to_onnx
+from chordpath.harmony.fitting.export import to_onnx
 from chordpath.harmony.fitting.network import INNER_LAYERS, Network, Shape
-from chordpath.harmony.fitting.repertoires import Classifier, Repertoire, statistics
+from chordpath.harmony.fitting.repertoires import Repertoire, statistics
 from chordpath.harmony.full.scorer import STRETCH, NetworkScorer
 from chordpath.harmony.full.vocabulary import Vocabulary
 from chordpath.music.labelled import LabelledPiece
@@ -27,7 +26,7 @@ log = logging.getLogger(__name__)
 
 LEARNING_RATE = 3e-3
 PLAIN_STYLE = "classical"
-FORMS = 2  # Of each piece, from which the classifier learns.
+FORMS = 4  # Of each piece, from which the classifier learns.
 
 
 def fit_scorer(
@@ -36,7 +35,6 @@ def fit_scorer(
     *,
     epochs: int,
     exercises: Sequence[LabelledPiece] = (),
-    teachers: Sequence[NetworkScorer] = (),
     seed: int = 0,
     threads: int = 1,
     code: str = "",
@@ -45,7 +43,6 @@ def fit_scorer(
 
     The network learns the `style` of each piece, which is `PLAIN_STYLE` where none is given.
     It learns from `exercises` too, but does not list them as music that it has seen.
-    `teachers` are networks fitted to the same pieces. It then starts as the first and learns from them all.
     """
     if not (pieces := [each for each in pieces if each.spans]):
         raise InputError("there are no labelled pieces to fit the scorer on")
@@ -57,16 +54,13 @@ def fit_scorer(
         Sample(each, [own == other for other in repertoires])
         for each, own in zip((*pieces, *exercises), named, strict=True)
     ]
-    vocabulary, device = Vocabulary.commonest([sample.functions for sample in samples]), device_for(threads)
+    vocabulary = Vocabulary.commonest([sample.functions for sample in samples])
     torch.manual_seed(seed)
-    ensemble = [restored(each, vocabulary, len(styles), shape).to(device) for each in teachers]
-    network = copy.deepcopy(ensemble[0]) if ensemble else Network(vocabulary, len(styles), shape).to(device)
-    network.classifier = Classifier(len(repertoires), len(styles)).to(device)
+    network = Network(vocabulary, len(styles), shape).to(device_for(threads))
     network.classifier.describe(repertoires, styles)
-    optimisers, rate = optimisers_of(network, INNER_LAYERS), LEARNING_RATE / (2 if teachers else 1)
-    job = digest(samples, [epochs, seed, code, *(each.onnx for each in teachers)])
+    optimisers, job = optimisers_of(network, INNER_LAYERS), digest(samples, [epochs, seed, code])
     for epoch in range(resume(checkpoint, job, network, optimisers), epochs):
-        loss = run_epoch(network, optimisers, samples, vocabulary, rate, (epoch, epochs), seed, ensemble)
+        loss = run_epoch(network, optimisers, samples, vocabulary, LEARNING_RATE, (epoch, epochs), seed)
         save_checkpoint(checkpoint, job, epoch + 1, network, optimisers)
         log.info("epoch %d of %d: loss %.3f", epoch + 1, epochs, loss)
     fit_classifier(network, samples, vocabulary, seed)
@@ -83,9 +77,8 @@ def statistics_of(sample: Sample, vocabulary: Vocabulary, random: Generator | No
 def fit_classifier(network: Network, samples: Sequence[Sample], vocabulary: Vocabulary, seed: int) -> None:
     """Teach the network's classifier the mixture of each sample, from a few forms of its piece."""
     random, device = np.random.default_rng(seed), network.mode.device
-    weights = np.array([each.labelled.weight for each in samples])
-    counts = FORMS * (weights / min(weights.max(), 1)).clip(max=1) + random.random(len(samples))
-    drawn = [each for each, count in zip(samples, counts, strict=True) for _ in range(int(count))]
+    shares = np.array([min(each.labelled.weight, 1) for each in samples])
+    drawn = [samples[index] for index in repeated(FORMS * shares, random)]
     found = torch.stack([statistics_of(sample, vocabulary, random) for sample in drawn])
     mixtures = torch.tensor(np.array([each.mixture for each in drawn]))
     network.classifier.fit(found.to(device), mixtures.to(device))

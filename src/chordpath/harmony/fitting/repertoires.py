@@ -22,7 +22,7 @@ from chordpath.harmony.full.inputs import (
 )
 
 FAVOUR = 2.0  # Added to the log odds of a favoured repertoire against the others of its style.
-PENALTY = 25.0  # On the squared change of the classifier's weights.
+PENALTY = 6.0  # On the squared change of the classifier's weights.
 LENGTHS = 15  # Bins of the frames' lengths.
 STATISTICS = PITCH_CHANNELS**2 + (FRAME_CHANNELS + 1) ** 2 + 12 * 6 * 6 + LENGTHS
 
