@@ -88,8 +88,8 @@ class Block(nn.Module):
         shared = self.share(x.reshape(-1, width)).reshape(-1, self.intervals.in_features)
         along = along_time(x, self.time, self.dilation).reshape(-1, 12 * width)
         hidden = torch.relu(torch.addmm(along, shared, circulant.T))
-        if self.training:
-            hidden = dropout(hidden.reshape_as(x), self.rate, True)
+        if self.training:  # The export is faster without this change of shape.
+            hidden = dropout(hidden.reshape_as(x), self.rate, self.training)
         return x + self.out(hidden.reshape(-1, width)).reshape_as(x)
 
 

@@ -48,7 +48,7 @@ def _main_key(found: Candidates, states: np.ndarray) -> np.ndarray:
     """The share of the whole piece's belief that the node's key has."""
     keys = 2 * states["tonic"] + states["minor"]
     total = np.bincount(keys.ravel(), found.belief.ravel())
-    return (total / max(total.sum(), FLOOR))[keys]
+    return total[keys] / np.maximum(total.sum(), FLOOR)
 
 
 # Each gives [N, S] values from the candidates and their states. All but the first count by duration.
