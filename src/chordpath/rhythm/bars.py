@@ -20,7 +20,8 @@ from chordpath.rhythm.tracker import shipped
 
 COMMON = (4, 4)  # What MIDI assumes, and what many programs write whatever the music.
 FEWEST_ONSETS = 8  # In fewer there is nothing to hear.
-SURE = -0.1  # The confidence below which a performance keeps to times.
+SURE = 0.4  # The agreement between the path and the network below which beats are in doubt.
+STEADY, EVEN = 0.25, 0.35  # The unevenness above which beats are in doubt, and notes are no even stream.
 OPENING = 2500  # The notes by which a file's own bars are judged.
 SILENT = -4.0  # The log odds of a beat or a bar line where no note starts.
 INDEPENDENT = 4.0  # Music repeats itself, so all of its bars together are as much evidence as this many.
@@ -61,7 +62,7 @@ def tracked(
     tracker, told = shipped(), meter is not None or pickup is not None
     heard = tracker.outputs(played, meter)
     beats = tracker.track(heard, meter) if len(heard.times) >= (2 if told else FEWEST_ONSETS) else None
-    if beats is None or (not told and _confidence(heard, beats) < SURE):
+    if beats is None or (not told and _is_free(heard, beats)):
         line = "found no steady beat, so the labels keep to times; --meter makes bars all the same"
         return replace(piece, notices=(*piece.notices, line))
     if pickup is not None:
@@ -76,14 +77,14 @@ def tracked(
     )
 
 
-def _confidence(heard: Outputs, beats: Beats) -> float:
-    """How well the beats agree with the network, less the unevenness of the beats and of the notes.
+def _is_free(heard: Outputs, beats: Beats) -> bool:
+    """An even stream of notes has a beat, though the network may doubt which notes it falls on.
 
-    So an even stream of notes keeps its beats, though the network may doubt which notes they are.
-    Silent beats do not count, since enough of them make any timing look steady.
+    Silent beats do not count as steady, since enough of them make any timing look so.
     """
     sounding = beats.seconds[heard.at(beats.seconds) >= 0]
-    return heard.agreement(heard.beat, beats.seconds) - _unevenness(sounding) - _unevenness(heard.times)
+    is_doubtful = _unevenness(sounding) > STEADY or heard.agreement(heard.beat, beats.seconds) < SURE
+    return is_doubtful and _unevenness(heard.times) > EVEN
 
 
 def _unevenness(times: np.ndarray) -> float:
