@@ -13,7 +13,6 @@ from chordpath.harmony.full.inputs import FRAME_CHANNELS, PITCH_CHANNELS  # noqa
 from chordpath.harmony.model import Model  # noqa: E402
 from chordpath.harmony.states import states_of  # noqa: E402
 from chordpath.music.label import Key  # noqa: E402
-from chordpath.music.labelled import LabelledPiece  # noqa: E402
 from chordpath.optimisers import Muon  # noqa: E402
 
 
@@ -115,13 +114,10 @@ def test_fine_tuning_adds_a_chord_and_resumes(full, realise, tmp_path, monkeypat
     assert saved[:4] == [1, 2, 3, 4] and tuned.seen(training[0])
 
 
-def test_fine_tuning_adds_a_style(full, realise, chorale):
-    one, two, new = (
-        replace(relabelled(realise(key, "I IV I IV " * 8), "all", seventh), style="blues") for key in "CDA"
-    )
-    known = LabelledPiece("chorale", chorale, label_piece(chorale, full))
-    tuned = fine_tuning.fine_tune(full, [one, known], [two], epochs=5)
-    assert [style_of(each.piece, tuned) for each in (new, known)] == ["blues", style_of(chorale, full)]
+def test_fine_tuning_adds_a_style_and_keeps_the_others(full, realise, chorale):
+    blues = replace(relabelled(realise("C", "I IV I IV " * 8), "all", seventh), style="blues")
+    tuned = fine_tuning.fine_tune(full, [blues], [blues], epochs=5)
+    assert [style_of(piece, tuned) for piece in (blues.piece.transposed(2), chorale)] == ["blues", "chorale"]
 
 
 def seventh(label):

@@ -34,7 +34,8 @@ def running(job: Any) -> Iterator[Any]:
             tell(f"error: {error}" if isinstance(error, InputError) else traceback.format_exc())
             sys.exit(1)
         print(_cost())
-    gc.freeze()  # Spares the exit a search of the libraries for garbage.
+    if "torch" not in sys.modules:  # It would list its frozen objects in the log as leaks.
+        gc.freeze()  # Spares the exit a search of the libraries for garbage.
 
 
 def tell(line: str) -> None:

@@ -84,7 +84,7 @@ def fine_tune(
         style = named if named in styles else start.style_of(piece)
         sample.mixture = _mixture(network, statistics_of(sample, vocabulary, None), styles, style)
     if any(each.style for each in training):
-        fit_classifier(network, samples, vocabulary, seed)
+        fit_classifier(network, samples * int(passes), vocabulary, seed)
     state = nn.ModuleDict({"network": network, "best": copy.deepcopy(network)})
     state.register_buffer("accuracy", accuracy := torch.zeros(epochs + 1))
     accuracy[0] = expected_accuracy(network, held_out, vocabulary)

@@ -84,21 +84,20 @@ class Classifier(nn.Module):
 
     def fit(self, found: Tensor, mixtures: Tensor) -> None:
         """Move the weights as little as will give these [pieces, STATISTICS] these mixtures."""
-        if not self.scale.any():
+        if is_new := not self.scale.any():
             self.centre[:], self.scale[:] = found.mean(dim=0), 1 / (found.std(dim=0, correction=0) + 0.01)
         given = self.standardised(found)
         before = functional.linear(given, self.weight, self.bias)
         weight, bias = (torch.zeros_like(each, requires_grad=True) for each in (self.weight, self.bias))
-        optimiser = torch.optim.LBFGS(
-            [weight, bias], max_iter=150, history_size=20, line_search_fn="strong_wolfe"
-        )
+        # Later the bias stays, or a corpus in one style would give that style to all music.
+        moved = [weight, bias] if is_new else [weight]
+        optimiser = torch.optim.LBFGS(moved, max_iter=150, history_size=20, line_search_fn="strong_wolfe")
 
         def loss() -> Tensor:
             optimiser.zero_grad()
             logits = before + functional.linear(given, weight, bias)
-            total = (
-                functional.cross_entropy(logits, mixtures, reduction="sum") + PENALTY * weight.square().sum()
-            )
+            total = functional.cross_entropy(logits, mixtures, reduction="sum")
+            total += PENALTY * weight.square().sum()
             total.backward()
             return total
 
