@@ -11,7 +11,7 @@ rule predict:
     """Analyse a trial's held-out pieces with one model."""
     input:
         unpack(corpus),
-        model=lambda w: f"results/{MAIN if w.system == 'full' else w.trial}/{w.system}.model",
+        model=lambda w: Path("results", MAIN if w.system == "full" else w.trial, f"{w.system}.model"),
     output:
         "results/{trial}/predictions/{system}.json",
     log:
