@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from chordpath.files import InputError, reading, replacing
+from chordpath.kernels import onnx_session
 from chordpath.music.meter import Meter, beats_per_bar
 from chordpath.rhythm.beats import Beats
 from chordpath.rhythm.inputs import COUNTS, Performance, inputs_of
@@ -58,23 +59,11 @@ class Tracker:
 
     @cached_property
     def _session(self) -> Any:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        return onnxruntime.InferenceSession(self.onnx, options, providers=["CPUExecutionProvider"])
+        return onnx_session(self.onnx, optimised=False)
 
     def outputs(self, played: Performance, meter: Meter | None = None) -> Outputs:
-        """Live playing is heard twice, once without its touch and pedal, which can mislead."""
-        bare = played._replace(velocities=None, pedal=played.pedal[:0], pitches=played.pitches + 3)
-        runs = [
-            self._run(*inputs_of(each, meter)) for each in ([played] if played.on_grid else [played, bare])
-        ]
-        return Outputs(*(np.mean(parts, axis=0) for parts in zip(*runs, strict=True)))
-
-    def _run(self, times: np.ndarray, inputs: np.ndarray) -> list[np.ndarray]:
         """In chunks that fit the processor's cache, each with all the context that the network can see."""
+        times, inputs = inputs_of(played, meter)
         chunks = []
         for start in range(0, len(times), CHUNK):
             before = min(start, MARGIN)
@@ -82,7 +71,7 @@ class Tracker:
             padded = np.pad(rows, ((0, -len(rows) % GROUP), (0, 0)))[None]
             results = self._session.run(None, {"inputs": padded})
             chunks.append([each[0, before : min(before + CHUNK, len(rows))] for each in results])
-        return [times, *map(np.concatenate, zip(*chunks, strict=True))]
+        return Outputs(times, *map(np.concatenate, zip(*chunks, strict=True)))
 
     def track(self, heard: Outputs, meter: Meter | None = None) -> Beats:
         """The beats and bars of live playing. It takes at least two onsets."""
