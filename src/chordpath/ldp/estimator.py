@@ -121,7 +121,7 @@ def _example(trellis: Trellis, name: str, labels: ArrayLike, cost: Cost) -> Exam
     known = given != UNLABELLED
     truth = checks.indices(name, given * known, (trellis.levels,), sizes)
     if callable(cost):
-        return Example(trellis, lambda states: float(np.sum(cost(truth[known], states[known]))))
+        return Example(trellis, lambda states: float(np.asarray(cost(truth[known], states[known])).sum()))
     if cost is None:
         table = ((truth[:, None] != np.arange(sizes.max())) & known[:, None]).view(np.uint8)
     else:

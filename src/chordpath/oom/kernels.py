@@ -12,7 +12,7 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 from numpy.typing import DTypeLike
 
 from chordpath.kernels import lean
@@ -32,7 +32,9 @@ GOLDEN = (5**0.5 - 1) / 2  # Its multiples spread evenly from 0 to 1, and serve 
 BYTES = 64
 ROWS = 4  # A product sums this many rows at a time, so that no sum waits for another.
 
-intrinsic: Any = extending.intrinsic  # Its stubs count the typing context as an argument.
+# Their stubs count the typing context as an argument.
+intrinsic: Any = extending.intrinsic
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 def zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
