@@ -14,6 +14,11 @@ from chordpath.oom.symbols import START, Coded, behind_cut
 SEARCHED = 1_000_000  # Choices are made on this many symbols at most. The final fit sees them all.
 
 
+def is_clear(gains: np.ndarray, least: float, errors: float) -> bool:
+    """Whether the gains add up to more than `least` and so many standard errors."""
+    return bool(gains.sum() > least + errors * gains.std() * np.sqrt(len(gains)))
+
+
 class Judged(NamedTuple):
     model: OOM
     bits: np.ndarray  # On each stretch of the hold-out.
@@ -24,11 +29,7 @@ class Judged(NamedTuple):
 
     def clearly_beats(self, other: Judged, errors: float = 1) -> bool:
         """By more than so many standard errors, and a bit for each dimension more that it has."""
-        gains = other.bits - self.bits
-        return bool(
-            gains.sum()
-            > max(self.model.dim - other.model.dim, 1) + errors * gains.std() * np.sqrt(len(gains))
-        )
+        return is_clear(other.bits - self.bits, max(self.model.dim - other.model.dim, 1), errors)
 
 
 class Holdout:

@@ -15,6 +15,7 @@ import numpy as np
 
 from chordpath.files import InputError
 from chordpath.oom.automaton import Automaton, Trainer, mean
+from chordpath.oom.holdout import is_clear
 from chordpath.oom.model import OOM
 from chordpath.oom.resizing import clustered, reduced
 from chordpath.oom.spectral import Spectrum
@@ -40,8 +41,7 @@ class Candidate(NamedTuple):
 
     def clearly_beats(self, other: Candidate, errors: float = 1) -> bool:
         """By more than a bit and so many standard errors."""
-        gains = other.bits - self.bits
-        return bool(gains.sum() > 1 + errors * gains.std() * np.sqrt(len(gains)))
+        return is_clear(other.bits - self.bits, 1, errors)
 
 
 def _best(candidates: Iterable[Candidate]) -> Candidate:

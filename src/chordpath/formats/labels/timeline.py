@@ -15,9 +15,8 @@ from chordpath.music.piece import EPSILON, Piece
 ROUNDING = 0.011  # How far a printed time or beat may be from the true one.
 TIMING = 0.05  # How many seconds from a note a label may start, and still start with that note.
 ANY_BEAT = 0.0
-type Unit = Literal[
-    "quarters", "seconds"
-]  # Without the piece, a file can only be read in a unit that it has.
+# Without the piece, a file can only be read in a unit that it has.
+type Unit = Literal["quarters", "seconds"]
 
 
 class NeedsPieceError(InputError):

@@ -95,10 +95,7 @@ def digest(samples: Sequence[Sample], settings: list[object]) -> str:
     found = hashlib.sha256(repr(settings).encode())
     for sample in samples:
         labelled = sample.labelled
-        found.update(
-            repr(
-                [labelled.spans, labelled.weight, labelled.style, labelled.favoured, labelled.collection]
-            ).encode()
-        )
+        emphasis = labelled.weight, labelled.style, labelled.favoured, labelled.collection
+        found.update(repr([labelled.spans, *emphasis]).encode())
         found.update(labelled.piece.notes.tobytes() + labelled.piece.measures.tobytes())
     return found.hexdigest()

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from chordpath.harmony.fitting.repertoires import Classifier, rotations
+from chordpath.harmony.fitting.repertoires import ROTATIONS, Classifier
 from chordpath.harmony.full.inputs import BASS, FRAME_CHANNELS, PITCH_CHANNELS, SOUNDING, TOP
 from chordpath.harmony.full.vocabulary import BASS_INTERVALS, INVERSIONS, Vocabulary
 from chordpath.music.label import CADENCES
@@ -23,6 +23,7 @@ CHANGES = 4  # From the frame before: nothing, the inversion, the chord, the key
 INNER_LAYERS = ("early", "context", "late", "in_key", "phrases.read", "phrases.times")
 PHRASE_WIDTH = 64
 OUTER_PARTS = [SOUNDING, BASS, TOP]
+INTERVALS = ROTATIONS.argsort(dim=1).flatten()  # From each pitch class to each.
 
 
 class Shape(NamedTuple):
@@ -62,19 +63,15 @@ def along_time(x: Tensor, layer: Any, reach: int) -> Tensor:
 
 def from_tonic(x: Tensor, tonic: Tensor) -> Tensor:
     """[M, K, 12 * width] the pitch classes of [M, 12, width], counted from each of [M, K] tonics."""
-    rows = 12 * torch.arange(x.shape[0], device=x.device)[:, None, None] + rotations(x.device)[tonic]
+    rows = 12 * torch.arange(x.shape[0], device=x.device)[:, None, None] + ROTATIONS.to(x.device)[tonic]
     return functional.embedding(rows, x.flatten(0, 1)).flatten(2)
 
 
 class Block(nn.Module):
     """A residual layer over [batch, time, 12, width]: its past and future, and the other pitch classes."""
 
-    between: Tensor  # The interval from each pitch class to each.
-
     def __init__(self, width: int, dilation: int, shared: int, rate: float) -> None:
         super().__init__()
-        steps = torch.arange(12)
-        self.register_buffer("between", ((steps - steps[:, None]) % 12).flatten(), persistent=False)
         self.dilation, self.rate = dilation, rate
         self.time = nn.Linear(3 * width, width)
         self.share = nn.Linear(width, shared)
@@ -83,7 +80,7 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         width = self.out.out_features  # Not from `x`, so that the export has a constant matrix of intervals.
-        by_interval = self.intervals.weight.unflatten(1, (12, -1)).index_select(1, self.between)
+        by_interval = self.intervals.weight.unflatten(1, (12, -1)).index_select(1, INTERVALS.to(x.device))
         circulant = by_interval.reshape(width, 12, -1).transpose(0, 1).flatten(0, 1)
         shared = self.share(x.reshape(-1, width)).reshape(-1, self.intervals.in_features)
         along = along_time(x, self.time, self.dilation).reshape(-1, 12 * width)
@@ -120,18 +117,15 @@ class Context(nn.Module):
 class Phrases(nn.Module):
     """The output head for cadences and phrase ends. It hears the music from its likeliest tonic."""
 
-    outer_parts: Tensor
-
     def __init__(self, summary: int) -> None:
         super().__init__()
-        self.register_buffer("outer_parts", torch.tensor(OUTER_PARTS), persistent=False)
         self.read = nn.Linear(12 * (summary + len(OUTER_PARTS)) + FRAME_CHANNELS + 1, PHRASE_WIDTH)
         self.times = nn.ModuleList(nn.Linear(3 * PHRASE_WIDTH, PHRASE_WIDTH) for _ in range(5))
         self.marks = zeroed(PHRASE_WIDTH, len(CADENCES) + 1)
 
     def forward(self, summary: Tensor, key: Tensor, pitches: Tensor, frames: Tensor) -> tuple[Tensor, Tensor]:
         """Logits of no cadence and each of CADENCES, [M, 7], and of a phrase end, [M]."""
-        heard = torch.cat([summary, pitches[..., self.outer_parts].flatten(0, 1).to(summary.dtype)], dim=-1)
+        heard = torch.cat([summary, pitches[..., OUTER_PARTS].flatten(0, 1).to(summary.dtype)], dim=-1)
         given = [from_tonic(heard, key // 2)[:, 0], frames.flatten(0, 1), (key % 2).float()]
         x = self.read(torch.cat(given, dim=1)).reshape(frames.shape[0], -1, 1, PHRASE_WIDTH)
         for level, layer in enumerate(self.times):

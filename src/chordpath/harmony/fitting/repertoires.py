@@ -25,6 +25,7 @@ FAVOUR = 2.0  # Added to the log odds of a favoured repertoire against the other
 PENALTY = 6.0  # On the squared change of the classifier's weights.
 LENGTHS = 15  # Bins of the frames' lengths.
 STATISTICS = PITCH_CHANNELS**2 + (FRAME_CHANNELS + 1) ** 2 + 12 * 6 * 6 + LENGTHS
+ROTATIONS = (torch.arange(12)[:, None] + torch.arange(12)) % 12  # The pitch classes, counted from each.
 
 
 class Repertoire(NamedTuple):
@@ -33,19 +34,13 @@ class Repertoire(NamedTuple):
     collection: str
 
 
-def rotations(device: torch.device) -> Tensor:
-    """[12, 12] the pitch class at each interval above each."""
-    steps = torch.arange(12, device=device)
-    return (steps[:, None] + steps) % 12
-
-
 def statistics(pitches: Tensor, frames: Tensor) -> Tensor:
     """[STATISTICS] how often the inputs of a piece go together. They are the same in every key."""
     outer = pitches[:, :, [BASS, TOP]]
     parts = torch.cat([pitches[:, :, [SOUNDING, FINAL_BASS]], outer, torch.cat([outer[:1], outer[:-1]])], 2)
     cells, rows, parts = pitches.flatten(0, 1), functional.pad(frames, (1, 0), value=1.0), parts.flatten(1)
     pairs = (parts.T @ parts).reshape(12, 6, 12, 6).transpose(1, 2).flatten(0, 1)
-    by_interval = pairs[rotations(pairs.device) + 12 * torch.arange(12, device=pairs.device)[:, None]].sum(0)
+    by_interval = pairs[ROTATIONS + 12 * torch.arange(12)[:, None]].sum(0)
     bins = torch.linspace(-1.5, 2, LENGTHS, device=frames.device)
     lengths = torch.relu(1 - 4 * (frames[:, GENERAL, None] - bins).abs()).sum(dim=0)
     sums = [(rows.T @ rows).flatten(), (cells.T @ cells).flatten(), by_interval.flatten(), lengths]
