@@ -40,10 +40,10 @@ train:
 
 full:
   fit_scorer: true
-  epochs: 13
+  epochs: 17
   exercises: 15000
   styles: {chorale: [chorales], pop: [pop]}
-  weights: {an: 0.75, chorales: 3, asap: 0.4}
+  weights: {chorales: 3, asap: 0.5}
   favour: [an, "asap/*/Bach-*", "asap/*/Beethoven-Piano_Sonatas-*-1[-_]*"]  # All with AN's labels.
   loss: numeral
 

@@ -3,6 +3,8 @@
 Every pitch class passes through the same layers and sees the others by their interval from it, so what is
 learned in one key holds in all twelve. A label's probability is that of its key, times that of its function
 in that key, times that of its inversion.
+
+The larger layers get plain matrices, on which onnxruntime adds their bias without another pass.
 """
 
 from typing import Any, NamedTuple
@@ -143,7 +145,7 @@ class Scores(NamedTuple):
     change: Tensor  # [M, CHANGES]
     bass: Tensor  # [M, 12]
     summary: Tensor  # [M, 12, summary]
-    hidden: Tensor  # [M, 12, width]
+    hidden: Tensor  # [M * 12, width]
 
 
 class Network(nn.Module):
@@ -186,9 +188,10 @@ class Network(nn.Module):
         if self.training:  # So that what a style's repertoires share is learned once.
             mixture = mixture * (torch.rand_like(mixture[:, :1, :1]) > DROPOUT)
         general = self.read_frames(frames) + self.read_style(style) + self.read_repertoire(mixture)
-        x = self.early(self.read_pitches(pitches) + general[:, :, None])
-        hidden = self.late(self.context(x)).flatten(0, 1)
-        *logits, summary = self.heads(hidden).split(self.sizes, dim=-1)
+        own = functional.linear(pitches, self.read_pitches.weight)
+        x = self.early(own + (general + self.read_pitches.bias)[:, :, None])
+        hidden = self.late(self.context(x)).reshape(-1, self.heads.in_features)
+        *logits, summary = self.heads(hidden).reshape(-1, 12, sum(self.sizes)).split(self.sizes, dim=-1)
         key, tonicized, chord, change, bass = (each.float() for each in logits)
         return Scores(
             key.flatten(1),
@@ -202,23 +205,27 @@ class Network(nn.Module):
 
     def functions(self, scores: Scores, keys: Tensor) -> Tensor:
         """[M, K, F] logits of each function, supposing each of the [M, K] keys."""
-        minor = keys % 2
-        hidden = self.in_key(from_tonic(scores.summary, keys // 2)) + functional.embedding(minor, self.mode)
-        both = self.function(torch.relu(hidden)).float()
-        own = torch.where(minor[..., None] == 1, both[..., self.count :], both[..., : self.count])
+        minor = keys.flatten() % 2
+        heard = from_tonic(scores.summary, keys // 2).reshape(-1, self.in_key.in_features)
+        hidden = torch.relu(self.in_key(heard) + functional.embedding(minor, self.mode))
+        both = self.function(hidden).float().reshape(-1, self.count)
+        own = functional.embedding(2 * torch.arange(minor.shape[0], device=keys.device) + minor, both)
         chord = scores.chord.gather(1, self.chord_of[keys].flatten(1))
         tonicized = scores.tonicized.gather(1, self.tonicized_of[keys].flatten(1))
-        return own + (chord + tonicized).reshape(own.shape)
+        return (own + (chord + tonicized).reshape(-1, self.count)).reshape(-1, keys.shape[1], self.count)
 
     def inversions(self, scores: Scores) -> Tensor:
         """[M, 12 * qualities, INVERSIONS] logits of each chord's inversions."""
-        own = self.inversion(scores.hidden).reshape(-1, 12 * self.qualities, INVERSIONS)
+        bias = self.inversion.bias + self.impossible[: self.qualities].flatten()
+        own = functional.linear(scores.hidden, self.inversion.weight, bias).reshape(
+            -1, 12 * self.inversion.out_features
+        )
         bass = functional.one_hot(self.bass_of.flatten(), 12).float()
-        return own + functional.linear(scores.bass, bass, self.impossible.flatten()).reshape(own.shape)
+        return torch.addmm(own, scores.bass, bass.T).reshape(-1, 12 * self.qualities, INVERSIONS)
 
     def inversions_of(self, scores: Scores, chord: Tensor) -> Tensor:
         """[M, INVERSIONS] the same for just one chord a frame, which is all that training needs."""
         frame = torch.arange(len(chord), device=chord.device)
-        at_root = functional.embedding(12 * frame + chord // self.qualities, scores.hidden.flatten(0, 1))
+        at_root = functional.embedding(12 * frame + chord // self.qualities, scores.hidden)
         own = self.inversion(at_root).float().unflatten(1, (-1, INVERSIONS))[frame, chord % self.qualities]
         return own + scores.bass.gather(1, self.bass_of[chord]) + self.impossible[chord]
