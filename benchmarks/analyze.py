@@ -128,7 +128,7 @@ def musicxml_schema(folder: Path) -> etree.XMLSchema:
 
 
 def tune_books(out: Path) -> Iterator[Figure]:
-    """music21 takes too long over all of its ABC files, so the two are timed on every fifteenth."""
+    """All of music21's ABC files, which take it over six minutes."""
     from music21 import common
 
     books = sorted(common.getCorpusFilePath().rglob("*.abc"))
@@ -137,12 +137,9 @@ def tune_books(out: Path) -> Iterator[Figure]:
     unexplained = [error for error in errors if "could not be analysed" in error or "died" in error]
     counts = f"{len(outcomes) - len(errors):,} of {len(outcomes):,} analysed"
     yield Figure("Tunes neither analysed nor named with a cause", len(unexplained), at_most=0, beside=counts)
-    failing = {outcome.job.path for outcome in outcomes if outcome.error}
-    sample = [book for book in books if book not in failing][::15]
-    ours, peer = cost("-m", "chordpath", "analyze", *sample, "--out", out)[0], cost("-c", MUSIC21, *sample)[0]
-    tunes = sum(outcome.job.path in sample for outcome in outcomes)
+    ours, peer = cost("-m", "chordpath", "analyze", *books, "--out", out)[0], cost("-c", MUSIC21, *books)[0]
     timings = f"{ours:.2f} s, music21 {peer:.2f} s"
-    yield Figure(f"{tunes:,} tunes to tsv, over music21's parse", ours / peer, at_most=0.25, beside=timings)
+    yield Figure("The tunes to tsv, over music21's parse", ours / peer, at_most=0.25, beside=timings)
 
 
 def agree(found: list[tuple], expected: list[tuple]) -> bool:

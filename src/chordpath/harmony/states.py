@@ -12,6 +12,7 @@ from chordpath.music.pitch import pitch_class
 STATE = np.dtype(
     [(name, "i1") for name in ("tonic", "minor", "tonicized", "tonicized_minor", "root", "quality", "bass")]
 )
+_PLACES = 32 ** np.arange(STATE.itemsize)[::-1]
 
 
 def states_of(labels: Iterable[Label]) -> np.ndarray:
@@ -27,10 +28,7 @@ def _state_of(label: Label) -> tuple[int, ...]:
 
 def codes_of(states: np.ndarray) -> np.ndarray:
     """A number for each state, with five bits a field and the key in the highest."""
-    codes = np.zeros(states.shape, np.int64)
-    for field in STATE.names or ():
-        codes = 32 * codes + states[field]
-    return codes
+    return states[..., None].view(np.int8) @ _PLACES
 
 
 def completed(truth: np.ndarray, given: np.ndarray, guess: np.ndarray) -> np.ndarray:

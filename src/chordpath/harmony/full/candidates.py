@@ -24,7 +24,7 @@ class Candidates(NamedTuple):
     @property
     def belief(self) -> np.ndarray:
         """[N, NODES] the probability of each node, as the mean of the heads."""
-        return (self.key * self.in_key) @ np.full(self.key.shape[2], 1 / self.key.shape[2], np.float32)
+        return np.einsum("nsh,nsh->ns", self.key, self.in_key) / self.key.shape[2]
 
 
 def likeliest(

@@ -8,12 +8,14 @@ from chordpath.harmony.full.candidates import Candidates
 from chordpath.harmony.full.inputs import BASS, SOUNDING, STRUCK, Inputs
 from chordpath.harmony.full.vocabulary import inversions_of
 from chordpath.harmony.states import codes_of
+from chordpath.kernels import lean
 from chordpath.ldp import Trellis
 from chordpath.music.label import CHORD_TONES
 
 FLOOR = np.float32(1e-6)
 POOLED_FLOOR = 0.01  # Higher, as another frame may lack a node that it would give some belief.
 REACH = 2  # Frames on each side that must match too for music to count as repeated.
+MIXER = 0x2545F4914F6CDD1D  # Odd, and with its bits well spread.
 TICKS = 48  # Lengths are compared to this fraction of a quarter note.
 SIZES = np.array([len(tones) for tones in CHORD_TONES.values()])
 IS_SUSPENDED = np.array(["sus" in quality for quality in CHORD_TONES])
@@ -21,17 +23,55 @@ IS_SUSPENDED = np.array(["sus" in quality for quality in CHORD_TONES])
 
 def passages(inputs: Inputs, lengths: np.ndarray) -> np.ndarray:
     """[N] a number that frames share when they and their neighbours sound the same."""
-    sound = (inputs.pitches[:, :, [SOUNDING, STRUCK, BASS]] > 0).reshape(len(lengths), -1)
-    codes = sound @ 2 ** np.arange(36) + (np.rint(lengths * TICKS).astype(np.int64) << 36)
-    padded, numbers = [0] * REACH + codes.tolist() + [0] * REACH, dict[tuple[int, ...], int]()
-    windows = zip(*(padded[shift:] for shift in range(2 * REACH + 1)), strict=False)
-    return np.array([numbers.setdefault(window, len(numbers)) for window in windows])
+    hashes, numbers = np.zeros(len(lengths), np.int64), dict[int, int]()
+    _hash_passages(inputs.pitches, (SOUNDING, STRUCK, BASS), lengths, hashes)
+    return np.array([numbers.setdefault(each, len(numbers)) for each in hashes.tolist()])
+
+
+@lean
+def _hash_passages(
+    pitches: np.ndarray, channels: tuple[int, ...], lengths: np.ndarray, hashes: np.ndarray
+) -> None:
+    for frame in range(len(lengths)):
+        code = round(lengths[frame] * TICKS)
+        for cell in pitches[frame]:
+            for channel in channels:
+                code = 2 * code + (cell[channel] > 0)
+        for near in range(max(frame - REACH, 0), min(frame + REACH + 1, len(lengths))):
+            mixed = (8 * code + near - frame) * MIXER
+            hashes[near] += (mixed ^ (mixed >> 32)) * mixed
 
 
 def pooled(belief: np.ndarray, nodes: np.ndarray, passage: np.ndarray) -> np.ndarray:
     """[N, S] the mean belief in each node's label over the frames of its passage."""
-    _, pair = np.unique(passage[:, None] * (nodes.max() + 1) + nodes, return_inverse=True)
-    return np.bincount(pair.ravel(), belief.ravel())[pair] / np.bincount(passage)[passage, None]
+    means = np.empty_like(belief)
+    _pool(belief, nodes, passage, passage.argsort(), np.empty(nodes.max() + 1), means)
+    return means
+
+
+@lean
+def _pool(
+    belief: np.ndarray,
+    nodes: np.ndarray,
+    passage: np.ndarray,
+    order: np.ndarray,
+    sums: np.ndarray,
+    means: np.ndarray,
+) -> None:
+    start = 0
+    for stop in range(1, len(order) + 1):
+        if stop < len(order) and passage[order[stop]] == passage[order[start]]:
+            continue
+        for frame in order[start:stop]:
+            for state in nodes[frame]:
+                sums[state] = 0
+        for frame in order[start:stop]:
+            for node, state in enumerate(nodes[frame]):
+                sums[state] += belief[frame, node]
+        for frame in order[start:stop]:
+            for node, state in enumerate(nodes[frame]):
+                means[frame, node] = sums[state] / (stop - start)
+        start = stop
 
 
 def _log(chance: np.ndarray, head: int = 0) -> np.ndarray:
@@ -79,19 +119,25 @@ def trellis_of(
     names: Sequence[str], found: Candidates, states: np.ndarray, lengths: np.ndarray, excluded: np.ndarray
 ) -> Trellis:
     """`names` are node features, and then ARC_FEATURES."""
-    nodes = np.zeros((len(names), *found.nodes.shape), np.float32)
-    states, durations = states.take(found.nodes), lengths[:, None].astype(np.float32)
+    nodes, states = np.zeros((len(names), *found.nodes.shape), np.float32), states.take(found.nodes)
     for column, name in enumerate(names[: -len(ARC_FEATURES)]):
-        values = NODE_FEATURES[name](found, states)
-        np.multiply(values, 1 if name == "log_label_per_frame" else durations, out=nodes[column])
+        nodes[column] = NODE_FEATURES[name](found, states)
+    by_duration = nodes[names[0] == "log_label_per_frame" :].reshape(-1, found.nodes.size)
+    by_duration *= lengths.astype(np.float32).repeat(found.nodes.shape[1])
     arcs = np.zeros((len(lengths) - 1, 4, len(names)))
     arcs[:, :, -4:] = np.eye(4)
     arcs[:, :, -4] = np.log(found.change[1:] + FLOOR)
     constant = np.where(excluded, -np.inf, 0)
-    return Trellis.lattice(nodes.transpose(1, 2, 0), _changes(codes_of(states)), arcs, node_constant=constant)
+    kinds = np.empty((len(arcs), states.shape[1], states.shape[1]), np.int8)
+    _changes(codes_of(states), kinds)
+    return Trellis.lattice(nodes.transpose(1, 2, 0), kinds, arcs, node_constant=constant)
 
 
-def _changes(codes: np.ndarray) -> np.ndarray:
-    """[N - 1, S, S] what each arc changes: 0 nothing, 1 the inversion, 2 the chord, 3 the key."""
-    differs = codes[:-1, :, None] ^ codes[1:, None, :]  # The bass has the lowest bits, the key the highest.
-    return (differs > 0).view(np.int8) + (differs >= 1 << 5) + (differs >= 1 << 25)
+@lean
+def _changes(codes: np.ndarray, kinds: np.ndarray) -> None:
+    """Fill [N - 1, S, S] with what each arc changes: 0 nothing, 1 the inversion, 2 the chord, 3 the key."""
+    for step, table in enumerate(kinds):
+        for source, before in enumerate(codes[step]):
+            for target, after in enumerate(codes[step + 1]):
+                differs = before ^ after  # The bass has the lowest bits, the key the highest.
+                table[source, target] = (differs > 0) + (differs >= 1 << 5) + (differs >= 1 << 25)

@@ -145,7 +145,7 @@ class NetworkScorer:
             "claims": claims.take(rows, 0, mode="clip").take(np.arange(KEYS) + 2 * origin, 1, mode="wrap"),
             "style": np.array([name == style for name in self.styles or [style]], np.float32),
         }
-        wanted = {each.name: given[each.name][..., : each.shape[-1]] for each in self._session.get_inputs()}
+        wanted = {name: given[name][..., :width] for name, width in self._widths.items()}
         keys, key, function, chord, inversion, change, *others = self._session.run(None, wanted)
         phrasing, styles = others or (np.zeros((len(rows), 0), np.float32), [0])
         heard = style or (self.styles[np.argmax(styles)] if self.styles else "")
@@ -159,6 +159,11 @@ class NetworkScorer:
     @cached_property
     def _session(self) -> Any:
         return onnx_session(self.onnx)
+
+    @cached_property
+    def _widths(self) -> dict[str, int]:
+        """The inputs that the network reads, and how many channels of each."""
+        return {each.name: each.shape[-1] for each in self._session.get_inputs()}
 
     def seen(self, labelled: LabelledPiece) -> bool:
         """Whether the network was fitted on this music, under any name and in any key."""
