@@ -79,6 +79,7 @@ def test_the_store_keeps_cadences_added_tones_and_partial_labels(default_corpus,
     each = default_corpus[0]
     marks = [{"cadence": "HC"}, {"phrase_end": True}, {"added": ("b9", "13")}, {"given": "key"}]
     spans = [span._replace(**mark) for span, mark in zip(each.spans, marks, strict=False)]
-    marked = replace(each, spans=spans, piece=replace(each.piece, movements=(0, 4), notices=("a guess",)))
-    store.save([marked], tmp_path / "a.parquet")
+    piece = replace(each.piece, movements=(0, 4), notices=("a guess",), drum_kit=True)
+    store.save([marked := replace(each, spans=spans, piece=piece)], tmp_path / "a.parquet")
+    assert store.load(tmp_path / "a.parquet")[0].piece.drum_kit
     assert list(map(contents, store.load(tmp_path / "a.parquet"))) == [contents(marked)]

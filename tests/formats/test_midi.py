@@ -292,6 +292,18 @@ def test_a_drum_track_is_known_by_its_beat(read):
     assert heard(read(smf([meter(4)], named(b"Drums", NOTES)))) == NOTES
 
 
+@pytest.mark.parametrize(
+    ("key", "beats", "is_kit"),
+    [(42, 32, True), (51, 16, True), (42, 8, False), (38, 32, False)],
+    ids=["hi-hat", "ride in half", "a short fill", "side drum"],
+)
+def test_a_drum_kit_that_keeps_time_makes_the_style_pop(read, key, beats, is_kit):
+    piece = read(smf([meter(4)], events(), named(b"Drums", [(n, 0.25, key) for n in range(beats)])))
+    assert piece.drum_kit == is_kit
+    assert (chordpath.analyze(piece).style == "pop") == is_kit
+    assert chordpath.analyze(piece, style="chorale").style == "chorale"
+
+
 @pytest.mark.parametrize("keys", [(0, 1), (12, 14), (24, 23), (120, 121)])
 def test_key_switches_are_left_out_with_a_notice(read, keys):
     piece = read(plain(notes=NOTES + [(4 * bar, 0.25, keys[bar % 2]) for bar in range(8)]))

@@ -15,7 +15,7 @@ from chordpath.music.labelled import LabelledPiece
 from chordpath.music.piece import MEASURE, NOTE, TEMPO, Piece
 
 FORMAT_KEY = b"chordpath.corpus"
-FORMATS = (b"1", b"2")  # The second adds movements, notices and MARK_FIELDS, whose zeros say nothing.
+FORMATS = (b"1", b"2")  # The second adds the last three DETAILS, and MARK_FIELDS, whose zeros say nothing.
 LABEL_FIELDS = ("tonic", "minor", "tonicized", "tonicized_minor", "root", "quality", "bass", "cadential")
 MARK_FIELDS = [("added", "i2"), ("cadence", "i1"), ("phrase_end", "i1"), ("given", "i1")]
 SPAN = np.dtype([("onset", "f8"), ("duration", "f8"), *((name, "i1") for name in LABEL_FIELDS), *MARK_FIELDS])
@@ -24,7 +24,7 @@ ARRAYS = {"notes": NOTE, "measures": MEASURE, "tempos": TEMPO, "spans": SPAN}
 DETAILS = pa.schema(
     dict.fromkeys(("name", "collection", "split", "title"), pa.string())
     | {"parts": pa.list_(pa.string()), "live": pa.bool_()}
-    | {"movements": pa.list_(pa.int32()), "notices": pa.list_(pa.string())}
+    | {"movements": pa.list_(pa.int32()), "notices": pa.list_(pa.string()), "drum_kit": pa.bool_()}
 )
 
 
@@ -58,7 +58,8 @@ def load(path: str | Path, names: Collection[str] | None = None) -> list[Labelle
             lists: dict[str, Any] = {
                 name: tuple(row[name]) for name in ("parts", "movements", "notices") if name in row
             }
-            piece = Piece(notes, measures, tempos, live=row["live"], title=row["title"], **lists)
+            others = {name: row[name] for name in ("live", "title", "drum_kit") if name in row}
+            piece = Piece(notes, measures, tempos, **lists, **others)
             spans = [Span(record[0], record[1], *_span_fields(record[2:])) for record in records.tolist()]
             pieces.append(LabelledPiece(row["name"], piece, spans, row["collection"], row["split"]))
     return pieces

@@ -66,6 +66,7 @@ class Piece:
     notices: tuple[str, ...] = ()  # A line for each thing that reading it guessed or left out.
     numerals: tuple[tuple[float, str], ...] = ()  # The Roman numerals written in the file: onset and text.
     unpedalled: np.ndarray | None = None  # If a pedal lengthens the notes: as long as their keys are held.
+    drum_kit: bool = False  # Whether one keeps time. Its strokes are not among the notes.
 
     def __post_init__(self) -> None:
         if not (self.notes["duration"] > 0).any():

@@ -1,6 +1,7 @@
 """MIDI messages to pitched notes, in ticks: strokes paired with releases, without drums or key switches."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ KEYSTROKE = np.dtype([(name, "i8") for name in ("on", "off", "pitch", "velocity"
 FIRST_UNPITCHED_PROGRAM = 115  # Woodblock, drums and sound effects end the General MIDI list.
 TUNED_PERCUSSION = (*range(8, 16), 47, 108, 114)  # Programs: mallets, timpani, kalimba, steel drums.
 KICKS, SNARES, CYMBALS = (35, 36), (37, 38, 39, 40), (42, 44, 46, 49, 51, 57)  # Keys of a General MIDI kit.
+TIMEKEEPERS = (42, 44, 46, 51, 59)  # Hi-hats and ride cymbals, which an orchestra lacks.
 LOWEST_KEY, HIGHEST_KEY = 21, 108  # Of a piano.
 _DRUM_NAME = re.compile(
     r"\b(drum(s|set|kit|mer)?|perc(s|ussions?|usi[oó]n|ussione?)?|kick|snare|hi ?hats?|hats|cymbals?"
@@ -28,8 +30,13 @@ _UNCLOSED = -1
 _NEVER = np.iinfo(np.int64).max
 
 
-def keystrokes(midi: MidiFile) -> tuple[np.ndarray, list[str]]:
-    """Every pitched note at its sounding pitch, and a notice of each kind of note left out by judgement."""
+class Keystrokes(NamedTuple):
+    pitched: np.ndarray  # Each at its sounding pitch.
+    notices: list[str]  # One for each kind of note that was left out by judgement.
+    drum_kit: bool  # Whether one keeps time in at least a third of the music.
+
+
+def keystrokes(midi: MidiFile) -> Keystrokes:
     struck = [_is_strike(track.messages).sum() for track in midi.tracks]
     check_size(notes=sum(struck))
     paired = [_paired(midi, index) for index, count in enumerate(struck) if count]
@@ -45,10 +52,13 @@ def keystrokes(midi: MidiFile) -> tuple[np.ndarray, list[str]]:
         notes["off"][here] = _held(notes[here], channel.presses(SOSTENUTO).clip(max=last))
         drums[here], programs[here] = channel.plays_drums(ticks), channel.program(ticks)
         tuning[here] = channel.tuning(ticks)
-    kept, notices = _pitched(midi, notes[drums == 0], programs[drums == 0])
+    pitched = drums == 0
+    pitched[drums == 0], notices = _pitched(midi, notes[pitched], programs[pitched])
+    wholes = midi.quarters(notes["on"]) // 4
+    in_time = np.isin(np.unique(wholes[pitched]), wholes[~pitched & np.isin(notes["pitch"], TIMEKEEPERS)])
     notes["pitch"] += tuning
-    notes = notes[drums == 0][kept]
-    return notes[(notes["pitch"] >= 0) & (notes["pitch"] < 128)], notices
+    playable = pitched & (notes["pitch"] >= 0) & (notes["pitch"] < 128)
+    return Keystrokes(notes[playable], notices, 3 * int(in_time.sum()) >= max(len(in_time), 1))
 
 
 def pedal_presses(midi: MidiFile, channels: np.ndarray) -> dict[int, np.ndarray]:

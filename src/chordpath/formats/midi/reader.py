@@ -26,7 +26,7 @@ from chordpath.rhythm.inputs import Performance
 def read(path: Path, *, meter: Meter | None = None, pickup: float | None = None, guess: bool = True) -> Piece:
     """`meter` and `pickup`, in beats, overrule the file. Without `guess` its own bars always stand."""
     midi = open_midi(path)
-    strokes, notices = keystrokes(midi)
+    strokes, notices, drum_kit = keystrokes(midi)
     if not (strokes["off"] > strokes["on"]).any():
         raise InputError("has no pitched notes")
     onsets, ends = midi.quarters(strokes["on"]), midi.quarters(strokes["off"])
@@ -65,7 +65,7 @@ def read(path: Path, *, meter: Meter | None = None, pickup: float | None = None,
     tempos = tempo_map(zip(changes, midi.tempos.values(), strict=True))
     tempos["onset"] -= origin
     title = midi.tracks[0].name if midi.format == 0 or 0 not in strokes["track"] else ""
-    piece = Piece(notes, measures, tempos, part_names(names), live, title)
+    piece = Piece(notes, measures, tempos, part_names(names), live, title, drum_kit=drum_kit)
     piece = replace(piece, notices=tuple(notices), unpedalled=held if presses else None)
     return tracked(piece, _performance(midi, strokes), meter, pickup) if live and guess else piece
 
@@ -73,7 +73,7 @@ def read(path: Path, *, meter: Meter | None = None, pickup: float | None = None,
 def read_performance(path: Path) -> Performance:
     """What the tracker hears of a file that was played live."""
     midi = open_midi(path)
-    return _performance(midi, keystrokes(midi)[0])
+    return _performance(midi, keystrokes(midi).pitched)
 
 
 def _performance(midi: MidiFile, strokes: np.ndarray) -> Performance:

@@ -35,6 +35,7 @@ CONTEXT = 96
 MULTIPLE = 4  # The network takes frames in fours.
 REMEMBERED = 32  # Stretches, so that a new pin runs the network only where it makes a claim.
 MARGIN = 0.3
+WITHOUT_DRUMS = ("classical", "chorale")
 
 
 @lru_cache(1)
@@ -60,11 +61,15 @@ class NetworkScorer:
         return np.isin(self.feature_names, LIKELIHOOD).astype(float)
 
     def style_of(self, piece: Piece) -> str:
-        """The style that the network hears in the piece, or in the first stretch of a long one."""
+        """The style that the network hears in the piece, or in the first stretch of a long one.
+
+        It has learned pop from piano music alone, so a drum kit overrules it.
+        """
         if not self.styles:
             return ""
         bounds, inputs = _at_onsets(piece)
-        return self._stretch(piece, inputs, np.zeros((len(bounds) - 1, KEYS), np.float32), "", 0)[0]
+        heard, _ = self._stretch(piece, inputs, np.zeros((len(bounds) - 1, KEYS), np.float32), "", 0)
+        return "pop" if piece.drum_kit and heard in WITHOUT_DRUMS and "pop" in self.styles else heard
 
     def lattice(
         self,
@@ -75,6 +80,8 @@ class NetworkScorer:
         pins: Sequence[Mark] = (),
         style: str = "",
     ) -> Lattice:
+        if piece.drum_kit and not style:
+            style = self.style_of(piece)
         onsets, inputs = _at_onsets(piece)
         if level in (None, "onset"):
             heard_at, bounds = onsets, (grid := with_edges(onsets, pins))
