@@ -43,11 +43,12 @@ api: .venv/has-train
 pins: .venv/has-dev .venv/has-cluster .venv/has-train
 	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools | sed 's/+.*//' > constraints.txt
 
-# A .venv of another Python is replaced.
 $(BIN)/python$(VERSION):
 	@$(PYTHON) --version 2>/dev/null | grep -qF 'Python $(VERSION).' || \
 	  { echo 'chordpath needs Python $(VERSION): install it, or name it with make PYTHON=/path/to/python' >&2; exit 1; }
-	$(PYTHON) -m venv --clear .venv
+	@test ! -e .venv/pyvenv.cfg || \
+	  { echo '.venv belongs to another Python than $(VERSION): move or delete it, and run make again' >&2; exit 1; }
+	$(PYTHON) -m venv .venv
 
 .venv/has-%: pyproject.toml constraints.txt .python-version | $(BIN)/python$(VERSION)
 	$(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt --editable '.$(if $(filter base,$*),,[$*])'

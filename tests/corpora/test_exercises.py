@@ -12,7 +12,7 @@ def exercises():
 
 def test_the_notes_are_those_of_the_labels(exercises):
     for each in exercises:
-        notes = each.piece.notes
+        notes = each.piece.notes[each.piece.notes["part"] == 0]  # Without any melody.
         for span in each.spans:
             under, label = notes[(notes["onset"] >= span.onset) & (notes["onset"] < span.end)], span.label
             tones = {*label.tones, label.bass, *(label.root + ADDED_TONES[name] for name in span.added)}

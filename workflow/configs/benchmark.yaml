@@ -41,7 +41,7 @@ train:
 full:
   fit_scorer: true
   epochs: 17
-  exercises: 15000
+  exercises: 17000
   styles: {chorale: [chorales], pop: [pop]}
   weights: {chorales: 3, asap: 0.5}
   favour: [an, "asap/*/Bach-*", "asap/*/Beethoven-Piano_Sonatas-*-1[-_]*"]  # All with AN's labels.

@@ -1,4 +1,4 @@
-"""Generated pieces whose labels are right by construction: textbook progressions and jazz voicings."""
+"""Generated pieces whose labels are right by construction: textbook progressions, jazz, rock, blues."""
 
 from dataclasses import replace
 from itertools import pairwise, product
@@ -72,6 +72,19 @@ CHANGES = (
         -5: ("dom7", (0,)),
     },
 )
+# Rock and blues, in major and in minor. Their keys lie outside the scales that the corpora keep to.
+VAMPS = (
+    (
+        "I bVII IV", "I bVII", "I IV bVII", "I bIII IV", "I bVI bVII", "I bIII bVII IV", "I V bVII IV",
+        "I v IV", "I v7", "I bVII bVI V", "I bVI IV", "I iv bVII", "Idom7 IVdom7", "Idom7 bVII IV",
+    ),
+    ("i IV", "i7 IVdom7", "i bIII IV", "i bVII IV", "i bIII bVII IV", "i7 ii7", "i7 v7", "i bII"),
+)  # fmt: skip
+BLUES = (  # The choices for each of the twelve bars.
+    "Idom7 Idom7|IVdom7 Idom7 Idom7 IVdom7 IVdom7 Idom7 Idom7 V7 IVdom7|IVdom7|V7 Idom7 Idom7|V7",
+    "i7 i7|iv7 i7 i7 iv7 iv7 i7 i7 V7|v7|bVIdom7 V7|iv7 i7 i7|V7",
+)
+PENTATONIC = ((0, 2, 4, 1, 3), (0, -3, -1, 1, -2))  # In fifths from the tonic. A blues may use either.
 EXTENSIONS = {
     "maj": ("", "", "9"), "min": ("", "", "9"), "maj6": ("", "9"), "min6": ("", "", "9"),
     "maj7": ("", "", "9", "9", "9 #11", "9 13"), "min7": ("", "", "9", "9", "11", "9 11"),
@@ -84,22 +97,22 @@ type Voicing = list[tuple[int, int]]  # The pitch and spelling of each note, fro
 
 
 def generate(count: int, seed: int = 0) -> list[LabelledPiece]:
-    """`count` short pieces in any key, texture and meter. Three in ten are jazz or pop changes."""
+    """`count` short pieces in any key, texture and meter. A quarter are jazz, and an eighth rock."""
     random, pieces = np.random.default_rng(seed), []
     for number in range(count):
         minor = bool(random.random() < 0.4)
         key = Key(int(random.integers(-6, 7)) + 3 * minor, minor)
-        if random.random() < 0.3:
-            spans, style = _changes(key, random), "pop"
+        if (kind := random.random()) < 3 / 8:
+            spans, style = (_rock if kind < 1 / 8 else _changes)(key, random), "pop"
             voicings = [_jazz_voicing(span, random) for span in spans]
         else:
             numerals = _progression(key, random)
             spans = _with_cadence([Span(0, 0, parse_numeral(text, key)) for text in numerals])
             voicings = _voicings([span.label for span in spans], random)
             style = _pick(random, "classical classical chorale")
-        pieces.append(
-            replace(_performed(f"exercises/{number}", spans, voicings, random), style=style, weight=WEIGHT)
-        )
+        made = _performed(f"exercises/{number}", spans, voicings, random)
+        piece = _with_melody(made, random) if kind < 1 / 16 else made.piece
+        pieces.append(replace(made, piece=piece, style=style, weight=WEIGHT))
     return pieces
 
 
@@ -185,6 +198,30 @@ def _changes(key: Key, random: Generator) -> list[Span]:
         Span(0, 0, label, added=tuple(random.choice(tones).split()) * (label.bass == label.root))
         for label, tones in zip(labels, options, strict=True)
     ]
+
+
+def _rock(key: Key, random: Generator) -> list[Span]:
+    """A twelve-bar blues, or a few turns of a vamp, which mostly comes home at the end."""
+    if random.random() < 0.3:
+        numerals = [_pick(random, bar.replace("|", " ")) for bar in BLUES[key.minor].split()]
+    else:
+        vamp = random.choice(VAMPS[key.minor]).split()
+        turn = vamp + vamp[:1] * (len(vamp) == 3)
+        numerals = turn * int(random.integers(1, 5)) + vamp[:1] * (len(turn) == 2 or random.random() < 0.7)
+    return [Span(0, 0, parse_numeral(text, key)) for text in numerals]
+
+
+def _with_melody(made: LabelledPiece, random: Generator) -> Piece:
+    """Eighth notes above the chords: mostly their tones on the beat, and pentatonic ones between."""
+    key, pitch, notes = made.spans[0].label.key, 74, []
+    is_blue = key.minor or random.random() < 0.5
+    for span in made.spans:
+        for onset in np.arange(span.onset, span.end, 0.5):
+            in_chord = random.random() < (0.3 if onset % 1 else 0.7)
+            tones = span.label.tones if in_chord else [key.tonic + each for each in PENTATONIC[is_blue]]
+            pitch, spelling = _above(min(max(pitch - 5, 64), 76), int(random.choice(tones)))
+            notes += [(onset, 0.5, pitch, spelling, 1)] * (random.random() < 0.7)
+    return replace(made.piece, notes=np.concatenate([made.piece.notes, np.array(notes, NOTE)]))
 
 
 def _above(floor: int, spelling: int) -> tuple[int, int]:
