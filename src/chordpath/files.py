@@ -4,7 +4,7 @@ import os
 import warnings
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, count
 from os.path import isdir, isfile, islink  # Unlike those of pathlib, these never raise.
@@ -32,6 +32,13 @@ class InputError(ValueError):
 def counted(number: int, thing: str) -> str:
     """`1 piece`, `1,200 pieces`."""
     return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
+def aligned(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
+    """A table with text to the left, and then numbers to the right."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    formats = [f"{'<' if i < text_columns else '>'}{width}" for i, width in enumerate(widths)]
+    return "\n".join("  ".join(map(format, row, formats, strict=True)).rstrip() for row in [header, *rows])
 
 
 @contextmanager

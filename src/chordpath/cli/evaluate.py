@@ -3,11 +3,12 @@
 import json
 import math
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from chordpath.files import aligned
 
 if TYPE_CHECKING:
     from chordpath.harmony.metrics import Evaluation
@@ -69,12 +70,12 @@ def _as_text(result: Evaluation, by_piece: bool, limit: int) -> str:
             [row["piece"] + " (seen)" * (row["piece"] in seen), *(_figure(name, row[name]) for name in names)]
             for row in result.by_piece()
         ]
-        sections.append(_table(["piece", *names], rows))
+        sections.append(aligned(["piece", *names], rows))
     shown = groups.get("unseen", result)
     for by, title in CONFUSIONS.items():
         rows = [[r["reference"], r["analysis"], f"{r['percent']:.1f}"] for r in shown.confusion(limit, by=by)]
         if rows:
-            sections.append(f"{title}\n{_table(['reference', 'analysis', '% of time'], rows, 2)}")
+            sections.append(f"{title}\n{aligned(['reference', 'analysis', '% of time'], rows, 2)}")
     if passages := shown.worst_passages(limit):
         lines = [
             f"{p['piece']}, {result.unit} {p['onset']:g} to {p['end']:g}\n"
@@ -96,25 +97,18 @@ def _summary(result: Evaluation, title: str) -> str:
         rows.append(["calibration_error", f"{calibration:.3f}", ""])
     parts = [
         f"{title}pieces {len(result.names)}  missing {len(result.missing)}",
-        _table(["metric", "value", "95% interval" * several], rows),
+        aligned(["metric", "value", "95% interval" * several], rows),
     ]
     if cadences := result.cadences():
         rows = [
             [name, *(f"{x:.1f}" for x in list(row.values())[:3]), str(row["count"])]
             for name, row in cadences.items()
         ]
-        parts.append(_table(["ending", "F-measure", "precision", "recall", "count"], rows))
+        parts.append(aligned(["ending", "F-measure", "precision", "recall", "count"], rows))
     if measures := result.mir_eval():
-        parts.append(_table(["mir_eval", "value"], [[n, f"{x:.1f}"] for n, x in measures.items()]))
+        parts.append(aligned(["mir_eval", "value"], [[n, f"{x:.1f}"] for n, x in measures.items()]))
     return "\n\n".join(parts)
 
 
 def _figure(metric: str, value: float) -> str:
     return "" if math.isnan(value) else f"{value:.2f}" if metric.endswith("errors") else f"{value:.1f}"
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
-    """Aligned columns: text to the left, and then numbers to the right."""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    formats = [f"{'<' if i < text_columns else '>'}{width}" for i, width in enumerate(widths)]
-    return "\n".join("  ".join(map(format, row, formats, strict=True)).rstrip() for row in [header, *rows])

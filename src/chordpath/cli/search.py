@@ -8,6 +8,8 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from chordpath.files import aligned
+
 SHOWN = ("piece", "movement", "bar", "beat", "key", "numerals", "symbols", "cadence")
 
 
@@ -60,10 +62,5 @@ def _print_table(columns: dict[str, tuple]) -> None:
     """Without the columns that say nothing."""
     columns["beat"] = tuple(f"{round(beat, 2):g}" for beat in columns["beat"])
     silent = {"movement": {1}, "cadence": {""}}
-    cells = [[name, *map(str, columns[name])] for name in SHOWN if set(columns[name]) != silent.get(name)]
-    widths = [max(map(len, column)) for column in cells]
-    print(
-        "\n".join(
-            "  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in zip(*cells, strict=True)
-        )
-    )
+    names = [name for name in SHOWN if set(columns[name]) != silent.get(name)]
+    print(aligned(names, [*zip(*(map(str, columns[name]) for name in names), strict=True)], len(names)))
