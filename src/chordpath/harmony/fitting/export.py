@@ -15,7 +15,7 @@ from chordpath.harmony.full.inputs import FRAME_CHANNELS, PITCH_CHANNELS
 from chordpath.harmony.full.scorer import NetworkScorer
 from chordpath.harmony.full.vocabulary import KEYS, Vocabulary
 
-SUPPOSED_KEYS = 2  # A third gained nothing on the validation pieces.
+SUPPOSED_KEYS = 3  # With two, a path cannot keep its key where three are about as likely.
 UNLIKELY = -4.0  # The logit that a new function starts from.
 BY_FRAME = {"pitches": (64, 12, PITCH_CHANNELS), "frames": (64, FRAME_CHANNELS), "claims": (64, KEYS)}
 
