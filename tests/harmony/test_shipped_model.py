@@ -1,4 +1,4 @@
-"""What the shipped model must get right. None of this music trained it, and none needs a download."""
+"""What the shipped model must get right. None of it needs a download."""
 
 from dataclasses import replace
 
@@ -67,6 +67,20 @@ def test_jazz_voicings_get_their_added_tones(full):
     assert style_of(piece, full) == "pop"
     assert [symbol(span.label, span.added) for span in spans] == list(voicings)
     assert numeral(spans[-2].label, pop=True) == "subV7"
+
+
+@pytest.mark.parametrize(
+    ("chords", "key", "numerals"),
+    [
+        ("A7|A7|A7|A7|D7|D7|A7|A7|E7|D7|A7|E7", "A", "Idom7 IVdom7 Idom7 V7 IVdom7 Idom7 V7"),
+        ("C|Ab|Bb|C", "C", "I bVI bVII I"),
+        ("Am|F|C|G|Am|F|C|G", "C", "vi IV I V vi IV I V"),
+    ],
+    ids=["blues", "rock", "three likely keys"],
+)
+def test_a_song_keeps_its_key(chords, key, numerals):
+    found = chordpath.analyze(chords=chords).to_frame()
+    assert (set(found["key"]), " ".join(found["numeral"])) == ({key}, numerals)
 
 
 def test_a_passing_note_is_no_added_tone_but_a_held_bass_is_named(full):
