@@ -30,7 +30,7 @@ def played(*bars, beats=4):
     return Piece(np.array(notes, NOTE), np.array(measures, MEASURE))
 
 
-@pytest.mark.parametrize(("names", "least"), [(CHORALES, 82), (MADRIGALS, 67)], ids=["chorales", "madrigals"])
+@pytest.mark.parametrize(("names", "least"), [(CHORALES, 82), (MADRIGALS, 69)], ids=["chorales", "madrigals"])
 def test_real_music_is_labelled_as_well_as_ever(full, tmp_path, names, least):
     write_pairs(names, tmp_path)
     pieces = [corpora.load(entry) for entry in corpora.find("pairs", tmp_path)]
