@@ -19,5 +19,5 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
     browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
     page = browser.new_page(viewport={"width": 1366, "height": 930})
     page.goto(address, timeout=120_000)
-    page.evaluate("select(view.labels.slice(0, 20).reduce((a, b) => (b.percent < a.percent ? b : a)))")
+    page.evaluate("select(view.labels.slice(0, 16).reduce((a, b) => (b.percent < a.percent ? b : a)))")
     page.screenshot(path=Path(__file__).with_name("result.png"))
