@@ -9,7 +9,7 @@ from typing import Any
 
 FORK = sys.platform == "linux"  # Unlike forkserver's, forked workers inherit the loaded model and kernels.
 MOST_ON_WINDOWS = 61  # The most that one process there can wait for.
-CHUNK = 8  # The most tasks to hand over at once. Handing over costs a twentieth of a tune's analysis.
+CHUNK = 32  # The most tasks to hand over at once. Handing over costs a twentieth of a tune's analysis.
 
 
 def in_workers[Task, Result](

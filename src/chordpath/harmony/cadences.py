@@ -30,11 +30,11 @@ def with_cadences(spans: list[Span], lattice: Lattice) -> list[Span]:
 
 def _peaks(onsets: np.ndarray, chances: np.ndarray) -> list[tuple[int, np.ndarray]]:
     """The spans that have enough `chances`, [spans, kinds], once the likeliest take their neighbours'."""
-    totals, times, peaks = chances.sum(axis=1), onsets.tolist(), []
-    candidates, left = (totals > THRESHOLD / 3).nonzero()[0].tolist(), chances.copy()
-    for at in sorted(candidates, key=totals.item, reverse=True):
-        near = left[slice(*(bisect_left(times, times[at] + side * (REACH + EPSILON)) for side in (-1, 1)))]
-        if left[at].any() and (kinds := near.sum(axis=0)).sum() > THRESHOLD:
-            peaks.append((at, kinds))
-            near[:] = 0
+    totals, times, left, peaks = chances.sum(axis=1).tolist(), onsets.tolist(), chances.copy(), []
+    candidates = [at for at, total in enumerate(totals) if total > THRESHOLD / 3]
+    for at in sorted(candidates, key=totals.__getitem__, reverse=True):
+        start, stop = (bisect_left(times, times[at] + side * (REACH + EPSILON)) for side in (-1, 1))
+        if totals[at] and sum(totals[start:stop]) > THRESHOLD:
+            peaks.append((at, left[start:stop].sum(axis=0)))
+            left[start:stop], totals[start:stop] = 0, [0.0] * (stop - start)
     return peaks

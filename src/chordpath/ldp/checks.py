@@ -51,7 +51,9 @@ def vector(name: str, values: ArrayLike, size: int) -> np.ndarray:
 
 def constants(name: str, values: ArrayLike | None, *shapes: tuple[int, ...]) -> np.ndarray:
     """Constant score terms, spread to the first of `shapes`. None means zero."""
-    array = numbers(name, 0.0 if values is None else values, *shapes, (), forbids=True)
+    if values is None:
+        return np.zeros(shapes[0])
+    array = numbers(name, values, *shapes, (), forbids=True)
     return np.broadcast_to(array, shapes[0]).astype(np.float64)
 
 

@@ -68,8 +68,9 @@ def _pick(
                     for i in range(inversions):
                         given_key[head, i] = math.exp(np.float64(inversion[head, frame, sound, i]))
                         total += given_key[head, i]
+                    share = function[head, frame, k, f] / total
                     for i in range(inversions):
-                        given_key[head, i] *= function[head, frame, k, f] / total
+                        given_key[head, i] *= share
                 for i in range(inversions):
                     own = room * (given_key[0, i] + given_key[other, i])
                     if own <= least:

@@ -127,7 +127,7 @@ def trellis_of(
     arcs = np.zeros((len(lengths) - 1, 4, len(names)))
     arcs[:, :, -4:] = np.eye(4)
     arcs[:, :, -4] = np.log(found.change[1:] + FLOOR)
-    constant = np.where(excluded, -np.inf, 0)
+    constant = np.where(excluded, -np.inf, 0) if excluded.any() else None
     kinds = np.empty((len(arcs), states.shape[1], states.shape[1]), np.int8)
     _changes(codes_of(states), kinds)
     return Trellis.lattice(nodes.transpose(1, 2, 0), kinds, arcs, node_constant=constant)
