@@ -26,6 +26,7 @@ DETAILS = pa.schema(
     | {"parts": pa.list_(pa.string()), "live": pa.bool_()}
     | {"movements": pa.list_(pa.int32()), "notices": pa.list_(pa.string()), "drum_kit": pa.bool_()}
 )
+PIECE_DETAILS = ("title", "parts", "live", "movements", "notices", "drum_kit")
 
 
 def save(pieces: Iterable[LabelledPiece], path: str | Path) -> None:
@@ -55,11 +56,12 @@ def load(path: str | Path, names: Collection[str] | None = None) -> list[Labelle
     for index, row in enumerate(table.drop_columns(list(ARRAYS)).to_pylist()):
         if names is None or row["name"] in names:
             notes, measures, tempos, records = (arrays[column][index] for column in ARRAYS)
-            lists: dict[str, Any] = {
-                name: tuple(row[name]) for name in ("parts", "movements", "notices") if name in row
+            details: dict[str, Any] = {
+                name: tuple(value) if isinstance(value, list) else value
+                for name, value in row.items()
+                if name in PIECE_DETAILS
             }
-            others = {name: row[name] for name in ("live", "title", "drum_kit") if name in row}
-            piece = Piece(notes, measures, tempos, **lists, **others)
+            piece = Piece(notes, measures, tempos, **details)
             spans = [Span(record[0], record[1], *_span_fields(record[2:])) for record in records.tolist()]
             pieces.append(LabelledPiece(row["name"], piece, spans, row["collection"], row["split"]))
     return pieces

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from chordpath.files import InputError, reading, replacing
+from chordpath.files import InputError, reading, write_archive
 from chordpath.kernels import onnx_session
 from chordpath.music.meter import Meter, beats_per_bar
 from chordpath.rhythm.beats import Beats
@@ -51,11 +51,7 @@ class Tracker:
     def save(self, path: str | Path) -> None:
         weights = {use: dict(zip(FEATURES, each.tolist(), strict=True)) for use, each in self.weights.items()}
         stored = json.dumps({"format": FORMAT, "weights": weights, "card": self.card}, indent=1)
-        with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-            archive.writestr(
-                zipfile.ZipInfo("tracker.json"), stored
-            )  # Undated, so equal trackers are equal files.
-            archive.writestr(zipfile.ZipInfo("network.onnx"), self.onnx)
+        write_archive(path, [("tracker.json", stored), ("network.onnx", self.onnx)])
 
     @cached_property
     def _session(self) -> Any:
